@@ -1,0 +1,32 @@
+"""tf.function without TensorFlow: `import tfc as tf`.
+
+The public names load on first use, so that `tfc.runtime` and `tfc --help` start quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_NAMESPACES = (
+    *("autograph", "bitwise", "config", "data", "debugging", "dtypes", "errors", "experimental"),
+    *("image", "io", "keras", "linalg", "math", "nest", "nn", "random", "runtime", "saved_model"),
+    *("strings", "types"),
+)
+
+if TYPE_CHECKING:
+    from tfc.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name in _NAMESPACES:
+            return importlib.import_module(f"tfc.{name}")
+        if not name.startswith("_") and name != "api":
+            api = importlib.import_module("tfc.api")
+            if name in api.__all__:
+                globals()[name] = getattr(api, name)
+                return globals()[name]
+        raise AttributeError(f"tfc has no tf.{name}. docs/ops.md lists what it has.")
+
+    def __dir__() -> list[str]:
+        return sorted([*_NAMESPACES, *importlib.import_module("tfc.api").__all__])

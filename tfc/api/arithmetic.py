@@ -1,0 +1,3 @@
+"""Arithmetic, reductions, sorting and products."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Creating, reshaping and indexing tensors."""
+
+__all__: list[str] = []

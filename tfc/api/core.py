@@ -1,0 +1,67 @@
+"""Tensors, dtypes, variables and functions."""
+
+from tfc.frontend.context import executing_eagerly, init_scope, inside_function
+from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.function import function
+from tfc.frontend.module import Module
+from tfc.frontend.python_types import type_spec_from_value
+from tfc.frontend.shape import TensorShape
+from tfc.frontend.specs import TensorSpec, TypeSpec
+from tfc.frontend.static import get_static_value
+from tfc.frontend.tensor import Tensor, is_symbolic_tensor, is_tensor
+from tfc.frontend.variable import Variable
+from tfc.ir.dtypes import (
+    DType,
+    as_dtype,
+    float16,
+    float32,
+    float64,
+    int8,
+    int16,
+    int32,
+    int64,
+    string,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
+from tfc.ir.dtypes import bool_ as bool
+
+half, double, newaxis = float16, float64, None
+
+__all__ = [
+    "DType",
+    "Module",
+    "Tensor",
+    "TensorShape",
+    "TensorSpec",
+    "TypeSpec",
+    "Variable",
+    "as_dtype",
+    "bool",
+    "convert_to_tensor",
+    "double",
+    "executing_eagerly",
+    "float16",
+    "float32",
+    "float64",
+    "function",
+    "get_static_value",
+    "half",
+    "init_scope",
+    "inside_function",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "is_symbolic_tensor",
+    "is_tensor",
+    "newaxis",
+    "string",
+    "type_spec_from_value",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+]

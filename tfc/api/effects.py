@@ -1,0 +1,3 @@
+"""Printing, host calls and assertions."""
+
+__all__: list[str] = []

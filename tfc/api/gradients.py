@@ -1,0 +1,3 @@
+"""Gradients."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""Tensors, variables, tracing and the function cache."""

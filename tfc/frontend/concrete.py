@@ -1,0 +1,133 @@
+"""One trace of a function."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tfc.frontend.context import context, scoped
+from tfc.frontend.execution import Executor
+from tfc.frontend.function_type import FunctionType, cast_argument, unbind
+from tfc.frontend.python_types import Container, Literal
+from tfc.frontend.specs import TypeSpec
+from tfc.frontend.tensor import EagerTensor, Tensor, is_tensor
+from tfc.frontend.variable import Variable
+from tfc.ir import prims
+from tfc.ir.graph import Function
+
+
+class ConcreteFunction:
+    """A graph for arguments of fixed types. It compiles to native code on its first call.
+
+    The IR function takes the tensors of the arguments, and then the captured ones.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        function_type: FunctionType,
+        captured_inputs: Sequence[Tensor],
+        variables: Mapping[int, Variable],
+    ) -> None:
+        self._function = function
+        self.function_type = function_type
+        self.captured_inputs = list(captured_inputs)
+        self.variables = tuple(variables[id(x)] for x in captured_inputs if id(x) in variables)
+        self._executor = Executor(function, self.captured_inputs)
+
+    @property
+    def name(self) -> str:
+        return self._function.name
+
+    @property
+    def trainable_variables(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.variables if variable.trainable)
+
+    @property
+    def structured_input_signature(self) -> tuple[Any, dict[str, Any]]:
+        """The `args` and `kwargs` of the trace, with specs in place of tensors."""
+        return unbind(self.function_type, _specs(self.function_type.inputs))
+
+    @property
+    def structured_outputs(self) -> Any:
+        """The result, with specs in place of tensors."""
+        return _specs(self.function_type.output)
+
+    @property
+    def inference_fn(self) -> AtomicFunction:
+        return AtomicFunction(self)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._call_flat(self._tensors_of(args, kwargs))
+
+    def _tensors_of(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Tensor]:
+        """Arguments may be given as in the Python function, or as a flat list of their tensors."""
+        try:
+            return self.function_type.unpack(args, kwargs)
+        except TypeError as error:
+            specs = self.function_type.flat_inputs
+            names = [parameter.name for parameter in self._function.parameters[: len(specs)]]
+            values = [*args, *(kwargs[name] for name in names[len(args) :] if name in kwargs)]
+            complete = len(args) + len(kwargs) == len(values) == len(specs)
+            if not complete or not all(is_tensor(value) for value in args):
+                raise type(error)(f"{self.name}(): {error}") from None
+        return [
+            spec.to_tensors(cast_argument(name, spec, value))[0]
+            for name, spec, value in zip(names, specs, values, strict=True)
+        ]
+
+    def _call_flat(self, tensors: Sequence[Tensor]) -> Any:
+        for variable in self.variables:
+            variable._accessed()
+        if context.graph:
+            results = prims.call(*tensors, *self.captured_inputs, callee=self._function)
+        else:
+            results = self._executor.run(tensors)
+        return self.function_type.output.from_tensors(iter(results))
+
+    def pretty_printed_signature(self, verbose: bool = True) -> str:
+        return self.function_type.describe()
+
+    def __str__(self) -> str:
+        return f"ConcreteFunction {self.function_type.describe()}"
+
+    def __repr__(self) -> str:
+        return f"<ConcreteFunction {self.function_type}>"
+
+
+class AtomicFunction:
+    """The graph of a concrete function, called without any tape seeing it."""
+
+    def __init__(self, concrete: ConcreteFunction) -> None:
+        self._concrete = concrete
+        self.function_type = concrete.function_type
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with scoped(recorders=()):
+            return self._concrete(*args, **kwargs)
+
+    def call_with_captures(
+        self, args: Sequence[Any], kwargs: dict[str, Any], captures: Sequence[Any]
+    ) -> Any:
+        """Call with other tensors, or variables, in place of the captured ones."""
+        concrete = self._concrete
+        handles = [x.handle if isinstance(x, Variable) else x for x in captures]
+        wanted = [capture.type for capture in concrete.captured_inputs]
+        if any(not isinstance(x, Tensor) for x in handles) or (
+            all(isinstance(x, EagerTensor) for x in handles) and [x.type for x in handles] != wanted
+        ):
+            raise TypeError(
+                f"{concrete.name}() captures {list(self.function_type.captures.values())}."
+            )
+        with scoped(recorders=()):
+            return ConcreteFunction(concrete._function, self.function_type, handles, {})(
+                *args, **kwargs
+            )
+
+
+def _specs(type_: Any) -> Any:
+    if isinstance(type_, Container):
+        return type_._build([_specs(item) for item in type_.items])
+    if isinstance(type_, TypeSpec) or (type_.flatten() and not isinstance(type_, Literal)):
+        return type_
+    return type_.placeholder_value(None)

@@ -1,0 +1,70 @@
+"""What each thread is in the middle of."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from tfc.ir.graph import Location
+
+_PACKAGE = str(Path(__file__).parent.parent) + os.sep
+
+
+class Context(threading.local):
+    graph: Any = None  # The trace in progress, or None in eager mode.
+    recorders: tuple[Any, ...] = ()  # Tapes and the like, each told of every primitive.
+    op_name = ""  # The outermost public op in progress.
+    location: Location | None = None  # Set while a deferred op is composed, far from its line.
+
+
+class Settings:
+    """What all threads share."""
+
+    run_eagerly = False
+
+
+context = Context()
+
+
+@contextmanager
+def scoped(**changes: Any) -> Iterator[None]:
+    """Set fields of this thread's context for a while."""
+    previous = {name: getattr(context, name) for name in changes}
+    vars(context).update(changes)
+    try:
+        yield
+    finally:
+        vars(context).update(previous)
+
+
+def executing_eagerly() -> bool:
+    """Whether ops run at once, as opposed to being traced."""
+    return context.graph is None
+
+
+def inside_function() -> bool:
+    """Whether a `tf.function` is being traced."""
+    return context.graph is not None
+
+
+@contextmanager
+def init_scope() -> Iterator[None]:
+    """Leave the trace: the ops in this scope run once, now, and no tape records them."""
+    with scoped(graph=None, recorders=()):
+        yield
+
+
+def user_location() -> Location:
+    """The innermost line that is not tfc's own."""
+    frame: Any = sys._getframe(1)
+    while frame.f_back and (
+        frame.f_code.co_filename.startswith(_PACKAGE)
+        or frame.f_globals.get("__name__") == "contextlib"
+    ):
+        frame = frame.f_back
+    return context.location or Location(frame.f_code.co_filename, frame.f_lineno, context.op_name)

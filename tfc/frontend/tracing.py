@@ -1,0 +1,82 @@
+"""Runs a Python function on symbolic tensors, to get a concrete function."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tfc.frontend import nest
+from tfc.frontend.concrete import ConcreteFunction
+from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.function_type import FunctionType, unbind
+from tfc.frontend.graph import Trace
+from tfc.frontend.python_types import Container, trace_type_of
+from tfc.frontend.specs import PlaceholderContext, TensorSpec
+from tfc.frontend.tensor import Tensor
+from tfc.frontend.variable import Variable
+from tfc.ir.graph import Value
+
+
+def trace_function(
+    name: str,
+    body: Callable[..., Any],
+    signature: inspect.Signature,
+    inputs: Container,
+    arguments: Sequence[Tensor] | None = None,
+) -> tuple[ConcreteFunction, list[Variable]]:
+    """Returns the trace, and the variables that it created.
+
+    `inputs` has one type for each parameter. `arguments` are the tensors of the call that caused
+    the trace, if any did: a new variable may take its first value from them.
+    """
+    trace = Trace(name)
+    with trace.active():
+        variables: dict[int, Variable] = {}
+        placeholders = tuple(
+            type_.placeholder_value(PlaceholderContext(parameter, variables))
+            for parameter, type_ in zip(signature.parameters, inputs.items, strict=True)
+        )
+        trace.body.parameters = _in_call_order(trace, inputs.to_tensors(placeholders))
+        trace.arguments.update(zip(trace.body.parameters, arguments or (), strict=False))
+        args, kwargs = unbind(signature, placeholders)
+        results = _as_tensors(name, body(*args, **kwargs))
+        output = trace_type_of(results)
+        function = trace.finish(output.to_tensors(results))
+    captures = {id(tensor): _capture_spec(tensor) for tensor in trace.captures}
+    function_type = FunctionType.constrain(signature, inputs.items, output, captures)
+    concrete = ConcreteFunction(function, function_type, trace.captures, trace.used_variables)
+    return concrete, trace.created_variables
+
+
+def _in_call_order(trace: Trace, tensors: Sequence[Tensor]) -> list[Value]:
+    """One parameter for each tensor of a call. A variable that is passed twice uses its first."""
+    values = [trace.value_of(tensor) for tensor in tensors]
+    if set(values) != set(trace.body.parameters):
+        raise TypeError("A TraceType's to_tensors must give each tensor of its placeholder value.")
+    seen: set[Value] = set()
+    for position, value in enumerate(values):
+        values[position] = Value(value.type) if value in seen else value
+        seen.add(value)
+    return values
+
+
+def _capture_spec(tensor: Tensor) -> Any:
+    content = getattr(tensor.type, "content", None)
+    return TensorSpec(content.shape, content.dtype) if content else TensorSpec.from_tensor(tensor)
+
+
+def _as_tensors(name: str, result: Any) -> Any:
+    if result is None or hasattr(type(result), "__tf_tracing_type__"):
+        return result
+    if isinstance(result, dict):
+        return nest.mapping_like(result, {key: _as_tensors(name, x) for key, x in result.items()})
+    if nest.is_nested(result):
+        return nest.rebuild(result, [_as_tensors(name, item) for item in nest.children(result)])
+    try:
+        return convert_to_tensor(result)
+    except ValueError:
+        raise TypeError(
+            f"`{name}` returned {result!r}, which is no tensor. A tf.function may return tensors, "
+            "values that convert to tensors, None, and lists, tuples and dicts of those."
+        ) from None

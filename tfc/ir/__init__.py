@@ -1,0 +1,1 @@
+"""The intermediate representation: types, primitives, text, an interpreter and the passes."""

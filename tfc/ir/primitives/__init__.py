@@ -1,0 +1,1 @@
+"""The primitives, by family. `tfc.ir.prims` gathers them under one name."""

@@ -1,0 +1,1 @@
+"""The tf-named ops, composed from primitives."""

@@ -1,0 +1,1 @@
+"""The embedded loader and the error classes. Needs only the standard library and NumPy."""
