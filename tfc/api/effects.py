@@ -1,3 +1,5 @@
 """Printing, host calls and assertions."""
 
-__all__: list[str] = []
+from tfc.ops.host_calls import numpy_function, py_function
+
+__all__ = ["numpy_function", "py_function"]

@@ -47,6 +47,16 @@ def executing_eagerly() -> bool:
     return context.graph is None
 
 
+def run_functions_eagerly(run_eagerly: bool) -> None:
+    """Make every `tf.function` run as plain Python, for debugging, or compile again."""
+    Settings.run_eagerly = bool(run_eagerly)
+
+
+def functions_run_eagerly() -> bool:
+    """What `run_functions_eagerly` last set."""
+    return Settings.run_eagerly
+
+
 def inside_function() -> bool:
     """Whether a `tf.function` is being traced."""
     return context.graph is not None
@@ -59,12 +69,15 @@ def init_scope() -> Iterator[None]:
         yield
 
 
+def is_own_file(path: str) -> bool:
+    return path.startswith(_PACKAGE)
+
+
 def user_location() -> Location:
     """The innermost line that is not tfc's own."""
     frame: Any = sys._getframe(1)
     while frame.f_back and (
-        frame.f_code.co_filename.startswith(_PACKAGE)
-        or frame.f_globals.get("__name__") == "contextlib"
+        is_own_file(frame.f_code.co_filename) or frame.f_globals.get("__name__") == "contextlib"
     ):
         frame = frame.f_back
     return context.location or Location(frame.f_code.co_filename, frame.f_lineno, context.op_name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 
 class TraceType(ABC):
@@ -48,3 +48,10 @@ class TraceType(ABC):
 
     @abstractmethod
     def __hash__(self) -> int: ...
+
+
+@runtime_checkable
+class SupportsTracingProtocol(Protocol):
+    """A value that chooses its own trace type."""
+
+    def __tf_tracing_type__(self, context: Any) -> TraceType: ...
