@@ -1,0 +1,137 @@
+"""Arithmetic on several operands, beyond what Python's operators spell."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+from tfc.frontend.composite import op
+from tfc.frontend.conversion import convert_to_tensor, convert_together
+from tfc.frontend.operators import binary, broadcast_together, checked_division, truediv
+from tfc.frontend.tensor import Tensor
+from tfc.ir import dtypes, prims
+from tfc.ir.errors import ShapeError
+from tfc.ir.requirements import require_dtype, require_same_shape
+from tfc.ops.elementwise import is_finite
+
+
+def is_zero(x: Tensor) -> Tensor:
+    return prims.equal(x, prims.scalar(0, x))
+
+
+def _floats(x: Any, y: Any) -> list[Tensor]:
+    operands = broadcast_together(*convert_together(x, y))
+    require_dtype(dtypes.FLOATS, *(operand.type for operand in operands))
+    return operands
+
+
+@op("math.divide")
+def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y`, elementwise. Integers give floats, as in `truediv`."""
+    return truediv(x, y)
+
+
+@op("realdiv")
+def realdiv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y`, for floats only."""
+    return prims.divide(*_floats(x, y))
+
+
+@op("truncatediv")
+def truncatediv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """The quotient, rounded toward zero."""
+    quotient = checked_division(prims.divide, x, y)
+    if quotient.dtype.is_integer:
+        return quotient
+    return prims.select(quotient < 0, prims.ceil(quotient), prims.floor(quotient))
+
+
+@op("truncatemod")
+def truncatemod(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """The remainder, with the sign of `x`."""
+    return checked_division(prims.remainder, x, y)
+
+
+@op("math.add_n")
+def add_n(inputs: Iterable[Any], name: str | None = None) -> Tensor:
+    """The sum of a list of tensors of one shape. They do not broadcast."""
+    if not isinstance(inputs, list | tuple) or not inputs:
+        raise ValueError("tf.add_n takes a list of one or more tensors.")
+    terms = convert_together(*inputs)
+    functools.reduce(require_same_shape, (term.type.shape for term in terms))
+    return functools.reduce(prims.add, terms)
+
+
+@op("math.scalar_mul")
+def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Tensor:
+    """`scalar * x`, where `scalar` must have rank 0."""
+    x = convert_to_tensor(x)
+    scalar = convert_to_tensor(scalar, x.dtype)
+    if scalar.type.rank:
+        raise ShapeError(f"the factor must be a scalar, but has the shape {scalar.shape}")
+    return scalar * x
+
+
+@op("math.divide_no_nan")
+def divide_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y`, or zero where `y` is zero."""
+    x, y = broadcast_together(*convert_together(x, y))
+    usable = ~is_zero(y)
+    # The second select keeps 0 / 0 out of the gradient.
+    return prims.masked(usable, x / prims.select(usable, y, prims.scalar(1, y)))
+
+
+@op("math.multiply_no_nan")
+def multiply_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x * y`, or zero where `y` is zero, even if `x` is infinite or NaN."""
+    x, y = _floats(x, y)
+    # Masking `x` rather than the product keeps the gradient for a `y` of zero.
+    product = prims.masked(is_finite(x) | ~is_zero(y), x) * y
+    return prims.select(is_zero(y), 0 - (0 - product), product)  # Never -0 there.
+
+
+@op("math.xdivy")
+def xdivy(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y`, or zero where `x` is zero."""
+    x, y = _floats(x, y)
+    return x / prims.select(is_zero(x), prims.scalar(1, y), y)
+
+
+@op("math.xlogy")
+def xlogy(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x * log(y)`, or zero where `x` is zero."""
+    x, y = _floats(x, y)
+    return x * prims.log(prims.select(is_zero(x), prims.scalar(1, y), y))
+
+
+@op("math.xlog1py")
+def xlog1py(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x * log1p(y)`, or zero where `x` is zero."""
+    x, y = _floats(x, y)
+    return x * prims.log1p(prims.masked(~is_zero(x), y))
+
+
+@op("math.squared_difference")
+def squared_difference(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`(x - y) ** 2`, elementwise."""
+    difference = binary(prims.subtract, x, y)
+    return difference * difference
+
+
+@op("math.maximum")
+def maximum(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """The larger of each pair, or NaN if either is. At a tie, `x` gets the gradient."""
+    return binary(prims.maximum, x, y)
+
+
+@op("math.minimum")
+def minimum(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """The smaller of each pair, or NaN if either is. At a tie, `x` gets the gradient."""
+    return binary(prims.minimum, x, y)
+
+
+@op("math.atan2")
+def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
+    """The angle of the point `(x, y)`, from -pi to pi."""
+    return binary(prims.atan2, y, x)

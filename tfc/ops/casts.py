@@ -1,0 +1,100 @@
+"""Changes of dtype, and the ops that pass a tensor through."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tfc.frontend.composite import op
+from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.operators import stretch
+from tfc.frontend.tensor import Tensor
+from tfc.ir import dtypes, prims
+from tfc.ir.dtypes import DType, as_dtype
+from tfc.ir.errors import ShapeError
+from tfc.ir.requirements import require_dtype, require_equal
+from tfc.ir.types import TensorType
+
+_UNSIGNED = {dtype.size: dtype for dtype in dtypes.INTEGERS if dtype.is_unsigned}
+
+
+@op("cast")
+def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
+    """`x` as another dtype. Floats are truncated to integers, and narrowed integers wrap."""
+    x, dtype = convert_to_tensor(x), as_dtype(dtype)
+    return x if x.dtype is dtype else prims.cast(x, dtype=dtype)
+
+
+@op("saturate_cast")
+def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
+    """Like `cast`, but a value beyond the range of `dtype` becomes the nearest one within it."""
+    x, dtype = convert_to_tensor(value), as_dtype(dtype)
+    for each in (x.type, TensorType(dtype, ())):
+        require_dtype(prims.NUMBERS, each)
+    if x.dtype.is_floating and dtype.is_integer:  # That cast saturates by itself.
+        return cast(x, dtype)
+    (low, high), (lowest, highest) = _limits(dtype), _limits(x.dtype)
+    if high < highest:
+        x = prims.minimum(x, prims.scalar(high, x))
+    if low > lowest:
+        x = prims.maximum(x, prims.scalar(low, x))
+    return cast(x, dtype)
+
+
+def _limits(dtype: DType) -> list[Any]:
+    """As Python numbers, which compare exactly."""
+    return np.array([dtype.min, dtype.max], dtype.numpy).tolist()
+
+
+@op("bitcast")
+def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
+    """The same bytes as another dtype. A narrower one adds a last axis; a wider one consumes it."""
+    x, dtype = convert_to_tensor(input), as_dtype(type)
+    for each in (x.type, TensorType(dtype, ())):
+        require_dtype(prims.NUMBERS, each)
+    bits = prims.bitcast(x, dtype=_UNSIGNED[x.dtype.size])
+    if dtype.size < x.dtype.size:
+        bits = _split_bits(bits, _UNSIGNED[dtype.size])
+    elif dtype.size > x.dtype.size:
+        bits = _join_bits(bits, _UNSIGNED[dtype.size])
+    return prims.bitcast(bits, dtype=dtype)
+
+
+def _bit_offsets(wide: DType, narrow: DType) -> Tensor:
+    """Where each narrow piece starts. The low bits come first on every target."""
+    return prims.constant(value=np.arange(0, 8 * wide.size, 8 * narrow.size, dtype=wide.numpy))
+
+
+def _split_bits(bits: Tensor, narrow: DType) -> Tensor:
+    offsets = _bit_offsets(bits.dtype, narrow)
+    shape = bits.type.shape + offsets.type.shape
+    copies = stretch(prims.reshape(bits, shape=(*bits.type.shape, 1)), shape)
+    return cast(prims.shift_right(copies, stretch(offsets, shape)), narrow)
+
+
+def _join_bits(bits: Tensor, wide: DType) -> Tensor:
+    count, shape = wide.size // bits.dtype.size, bits.type.shape
+    problem = f"the last axis must have size {count} to make the wider dtype, but the shape is "
+    if not shape:
+        raise ShapeError(problem + "[]")
+    require_equal(shape[-1], count, problem, shape)
+    placed = prims.shift_left(cast(bits, wide), stretch(_bit_offsets(wide, bits.dtype), shape))
+    return prims.reduce(placed, axes=(len(shape) - 1,), combine="add")
+
+
+@op("identity")
+def identity(input: Any, name: str | None = None) -> Tensor:
+    """A new tensor with the same value. Of a variable, it is the value at this moment."""
+    x = convert_to_tensor(input)
+    if x.dtype is dtypes.handle:
+        return x
+    if x.type.sizes is None:
+        return prims.unbox(x, shape=None)
+    return prims.reshape(x, shape=x.type.shape)
+
+
+@op("stop_gradient")
+def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+    """The same value, which gradients treat as a constant."""
+    return prims.stop_gradient(convert_to_tensor(input))

@@ -1,0 +1,128 @@
+"""Norms, and clipping by value or by norm."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tfc.frontend.composite import op
+from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.operators import stretch
+from tfc.frontend.static import normalize_axes, static_value
+from tfc.frontend.tensor import Tensor
+from tfc.ir import prims
+from tfc.ops.arithmetic import add_n, maximum, minimum
+from tfc.ops.elementwise import as_floats, rsqrt
+from tfc.ops.reductions import reduce_euclidean_norm, reduce_max, reduce_sum
+
+
+@op("linalg.norm")
+def norm(
+    tensor: Any,
+    ord: Any = "euclidean",
+    axis: Any = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """The vector norm along one axis or of everything, or the matrix norm over a pair of axes.
+
+    For vectors, `ord` is "euclidean", inf or any positive number. For matrices, it is "euclidean",
+    "fro", 1 or inf.
+    """
+    x, axis, keepdims = convert_to_tensor(tensor), static_value(axis), bool(keepdims)
+    if isinstance(axis, list) and len(axis) not in (1, 2):
+        raise ValueError(f"The axis of a norm must be None, one axis or a pair, not {axis}.")
+    if isinstance(axis, list) and len(axis) == 2:
+        return _matrix_norm(x, ord, normalize_axes(axis, x.type.rank), keepdims)
+    if ord in ("euclidean", 2):
+        return reduce_euclidean_norm(x, axis, keepdims)
+    if not isinstance(ord, numbers.Real) or not float(ord) > 0:
+        raise ValueError(
+            f'The order of a vector norm must be "euclidean" or positive, not {ord!r}.'
+        )
+    if ord == 1:
+        return reduce_sum(abs(x), axis, keepdims)
+    if ord == math.inf:
+        return reduce_max(abs(x), axis, keepdims)
+    return reduce_sum(abs(as_floats(x)) ** ord, axis, keepdims) ** (1 / float(ord))
+
+
+def _matrix_norm(x: Tensor, order: Any, axes: tuple[int, ...], keepdims: bool) -> Tensor:
+    if order in ("euclidean", "fro"):
+        return reduce_euclidean_norm(x, axes, keepdims)
+    if order == 2:
+        raise ValueError(
+            'tfc lacks the matrix norm of order 2, which needs singular values. Use "fro", 1 or inf.'
+        )
+    if order not in (1, math.inf):
+        raise ValueError(f'The order of a matrix norm must be "fro", 1 or inf, not {order!r}.')
+    sums = reduce_sum(abs(x), axes[0] if order == 1 else axes[1], keepdims=True)
+    return reduce_max(sums, axes, keepdims)
+
+
+@op("math.l2_normalize")
+def l2_normalize(
+    x: Any, axis: Any = None, epsilon: Any = 1e-12, name: str | None = None, dim: Any = None
+) -> Tensor:
+    """`x / sqrt(max(sum(x ** 2), epsilon))` along `axis`, of which `dim` is an old name."""
+    if axis is not None and dim is not None:
+        raise ValueError("tf.math.l2_normalize takes axis or dim, but not both.")
+    x = as_floats(x)
+    squares = reduce_sum(x * x, axis if dim is None else dim, keepdims=True)
+    return x * rsqrt(maximum(squares, epsilon))
+
+
+def _tensor_list(tensors: Any) -> list[Tensor | None]:
+    if not isinstance(tensors, Sequence) or isinstance(tensors, str):
+        raise TypeError(f"t_list must be a list of tensors, not a {type(tensors).__name__}.")
+    return [None if each is None else as_floats(each) for each in tensors]
+
+
+@op("linalg.global_norm")
+def global_norm(t_list: Iterable[Any], name: str | None = None) -> Tensor:
+    """The Euclidean norm of all the tensors together. Entries that are None are skipped."""
+    squares = [reduce_sum(x * x) for x in _tensor_list(t_list) if x is not None]
+    return prims.sqrt(add_n(squares or [0.0]))
+
+
+@op("clip_by_value")
+def clip_by_value(
+    t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None
+) -> Tensor:
+    """`t` with each element moved into the range. The bounds broadcast to the shape of `t`."""
+    x = convert_to_tensor(t)
+    low, high = (convert_to_tensor(bound, x.dtype) for bound in (clip_value_min, clip_value_max))
+    low, high = (
+        stretch(bound, x.type.shape) if bound.type.rank else bound for bound in (low, high)
+    )
+    return maximum(minimum(x, high), low)
+
+
+@op("clip_by_norm")
+def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Tensor:
+    """`t`, scaled down where its Euclidean norm along `axes` exceeds `clip_norm`."""
+    x = as_floats(t)
+    limit = maximum(convert_to_tensor(clip_norm, x.dtype), 0)
+    squares = reduce_sum(x * x, axes, keepdims=True)
+    positive = squares > 0  # The root of zero has no finite gradient.
+    length = prims.sqrt(prims.select(positive, squares, prims.scalar(1, x)))
+    return stretch(
+        x * limit / maximum(prims.select(positive, length, squares), limit), x.type.shape
+    )
+
+
+# No `@op`: entries may be None, and each op inside defers by itself.
+def clip_by_global_norm(
+    t_list: Sequence[Any], clip_norm: Any, use_norm: Any = None, name: str | None = None
+) -> tuple[list[Any], Tensor]:
+    """The tensors, scaled so that their global norm is at most `clip_norm`, and the norm before.
+
+    `use_norm` gives that norm if it is known. If it is infinite, every result is NaN.
+    """
+    tensors = _tensor_list(t_list)
+    total = global_norm(tensors) if use_norm is None else as_floats(use_norm)
+    limit = convert_to_tensor(clip_norm, total.dtype)
+    scale = limit * minimum(1 / total, 1 / limit) + (total - total)
+    return [None if x is None else x * scale for x in tensors], total
