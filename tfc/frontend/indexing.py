@@ -12,7 +12,8 @@ from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.static import as_dim
 from tfc.frontend.tensor import Arithmetic, Tensor
 from tfc.ir import dims, dtypes, prims
-from tfc.ir.dims import Dim
+from tfc.ir.dims import Dim, Shape
+from tfc.ir.dtypes import DType
 from tfc.ir.errors import DTypeError, ShapeError
 from tfc.ir.requirements import require, require_at_least, require_same_shape
 
@@ -50,7 +51,7 @@ def _expand_ellipsis(keys: list[Any], rank: int) -> list[Any]:
     return [*keys[:at], *[slice(None)] * missing, *keys[at + 1 :]]
 
 
-def _is_negative(dim: Dim) -> Dim:
+def is_negative(dim: Dim) -> Dim:
     """1 or 0."""
     return dims.clamp(-dim, 0, 1)
 
@@ -60,14 +61,14 @@ def resolve_slice(key: slice, size: Dim) -> tuple[Dim, Dim, Dim]:
     step = 1 if key.step is None else as_dim(key.step)
     magnitude = dims.maximum(step, -step)
     require_at_least(magnitude, 1, "a slice's step cannot be zero")
-    backward = _is_negative(step)
+    backward = is_negative(step)
     lowest, highest = -backward, size - backward
 
     def bound(given: Any, default: Dim) -> Dim:
         if given is None:
             return default
         position = as_dim(given)
-        return dims.clamp(position + _is_negative(position) * size, lowest, highest)
+        return dims.clamp(position + is_negative(position) * size, lowest, highest)
 
     start = bound(key.start, backward * highest)
     stop = bound(key.stop, size - backward * (size + 1))
@@ -94,6 +95,13 @@ def _take_one(x: Tensor, key: Any, axis: int) -> Tensor:
     from_end = prims.less(position, prims.scalar(0, position))
     position = prims.select(from_end, prims.add(position, prims.from_dim(size)), position)
     return prims.gather(x, position, axis=axis)
+
+
+def positions_along(shape: Shape, axis: int, dtype: DType = dtypes.int64) -> Tensor:
+    """A tensor of `shape` in which each element is its own index along `axis`."""
+    others = tuple(other for other in range(len(shape)) if other != axis)
+    positions = prims.iota(size=shape[axis], dtype=dtype)
+    return prims.spread(positions, shape, others) if others else positions
 
 
 def true_positions(mask: Tensor) -> Tensor:

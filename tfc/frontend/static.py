@@ -20,6 +20,7 @@ from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim, Expression, Shape
 from tfc.ir.errors import DTypeError, NotStaticError, ShapeError
 from tfc.ir.known import constant_elements
+from tfc.ir.requirements import require_at_least, require_sizes
 
 
 def get_static_value(tensor: Any, partial: bool = False) -> Any:
@@ -86,12 +87,24 @@ def as_dim(value: Any) -> Dim:
         return int(prims.bind.reference_rule(value, signed=True))  # type: ignore[misc]
     if isinstance(value, Expression):
         return value
-    tensor = _integers(value)
+    return as_dims(as_scalar(_integers(value), "this integer"))[0]
+
+
+def as_size(value: Any, what: str) -> Dim:
+    """Like `as_dim`, for a size: it may not be negative."""
+    size = as_dim(value)
+    require_at_least(size, 0, f"{what} cannot be negative, but is ", size)
+    return dims.maximum(size, 0)
+
+
+def as_scalar(value: Any, what: str) -> Tensor:
+    """A tensor that must have rank 0."""
+    tensor = convert_to_tensor(value)
     if tensor.type.sizes is None:
-        tensor = prims.unbox(tensor, shape=())
+        return prims.unbox(tensor, shape=())
     if tensor.type.rank:
-        raise ShapeError(f"expected a scalar, but got the shape {tensor.shape}")
-    return as_dims(tensor)[0]
+        raise ShapeError(f"{what} must be a scalar, but has the shape {tensor.shape}")
+    return tensor
 
 
 def as_dims(value: Any) -> Shape:
@@ -134,6 +147,16 @@ def _bind(tensor: Tensor, known: np.ndarray | None) -> Shape:
     return tuple(map(as_dim, found))
 
 
+def as_vector(value: Any, what: str) -> Shape:
+    """Like `as_dims`, for an argument that may not have more than one axis."""
+    if isinstance(value, list | tuple):
+        return as_dims([None if item is None else as_dim(item) for item in value])
+    if (rank := getattr(value, "ndim", None) or 0) > 1:
+        raise ShapeError(f"{what} must be a vector, but has rank {rank}")
+    return as_dims(value)
+
+
 def as_shape(value: Any) -> Shape:
     """Like `as_dims`, for sizes: none may be negative."""
-    return tuple(dims.maximum(size, 0) for size in prims.require_sizes(as_dims(value)))
+    sizes = require_sizes(as_vector(value, "a shape"))
+    return tuple(dims.maximum(size, 0) for size in sizes)
