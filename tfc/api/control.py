@@ -1,5 +1,6 @@
 """Control flow."""
 
-from tfc.frontend.control_flow import cond, while_loop
+from tfc.frontend.control_flow import case, cond, switch_case, while_loop
+from tfc.frontend.tensor_array import TensorArray, TensorArraySpec
 
-__all__ = ["cond", "while_loop"]
+__all__ = ["TensorArray", "TensorArraySpec", "case", "cond", "switch_case", "while_loop"]
