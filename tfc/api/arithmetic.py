@@ -51,6 +51,7 @@ from tfc.ops.elementwise import (
 )
 from tfc.ops.logic import logical_and, logical_not, logical_or
 from tfc.ops.norms import clip_by_global_norm, clip_by_norm, clip_by_value, norm
+from tfc.ops.products import einsum, tensordot
 from tfc.ops.reductions import (
     argmax,
     argmin,
@@ -64,6 +65,7 @@ from tfc.ops.reductions import (
     reduce_prod,
     reduce_sum,
 )
+from tfc.ops.sorting import argsort, searchsorted, sort, unique, unique_with_counts
 
 __all__ = [
     "abs",
@@ -73,6 +75,7 @@ __all__ = [
     "add_n",
     "argmax",
     "argmin",
+    "argsort",
     "asin",
     "asinh",
     "atan",
@@ -87,6 +90,7 @@ __all__ = [
     "cosh",
     "cumsum",
     "divide",
+    "einsum",
     "equal",
     "exp",
     "floor",
@@ -118,17 +122,22 @@ __all__ = [
     "round",
     "saturate_cast",
     "scalar_mul",
+    "searchsorted",
     "sigmoid",
     "sign",
     "sin",
     "sinh",
+    "sort",
     "sqrt",
     "square",
     "stop_gradient",
     "subtract",
     "tan",
     "tanh",
+    "tensordot",
     "truediv",
     "truncatediv",
     "truncatemod",
+    "unique",
+    "unique_with_counts",
 ]

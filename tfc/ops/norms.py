@@ -53,9 +53,7 @@ def _matrix_norm(x: Tensor, order: Any, axes: tuple[int, ...], keepdims: bool) -
     if order in ("euclidean", "fro"):
         return reduce_euclidean_norm(x, axes, keepdims)
     if order == 2:
-        raise ValueError(
-            'tfc lacks the matrix norm of order 2, which needs singular values. Use "fro", 1 or inf.'
-        )
+        raise ValueError("tfc lacks the matrix norm of order 2, which needs singular values.")
     if order not in (1, math.inf):
         raise ValueError(f'The order of a matrix norm must be "fro", 1 or inf, not {order!r}.')
     sums = reduce_sum(abs(x), axes[0] if order == 1 else axes[1], keepdims=True)
