@@ -39,6 +39,8 @@ from tfc.ops.shapes import (
     squeeze,
     transpose,
 )
+from tfc.ops.slicing import slice_ as slice
+from tfc.ops.slicing import strided_slice
 from tfc.ops.strings import as_string
 
 __all__ = [
@@ -70,9 +72,11 @@ __all__ = [
     "sequence_mask",
     "shape",
     "size",
+    "slice",
     "split",
     "squeeze",
     "stack",
+    "strided_slice",
     "tensor_scatter_nd_add",
     "tensor_scatter_nd_max",
     "tensor_scatter_nd_min",

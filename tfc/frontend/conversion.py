@@ -73,7 +73,17 @@ def _pack(items: Sequence[Any], dtype: DType) -> Tensor:
     return stack_tensors([convert_to_tensor(item, dtype) for item in items])
 
 
+def with_common_rank(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """Tensors that must share a rank. One that knows it tells those that do not."""
+    pattern = next(((None,) * x.type.rank for x in tensors if x.type.sizes is not None), None)
+    return [
+        prims.unbox(x, shape=pattern) if x.type.sizes is None and pattern is not None else x
+        for x in tensors
+    ]
+
+
 def stack_tensors(rows: Sequence[Tensor], axis: int = 0) -> Tensor:
+    rows = with_common_rank(rows)
     shape = rows[0].type.shape
     for row in rows:
         shape = require_same_shape(shape, row.type.shape)
@@ -109,7 +119,7 @@ def _converts(array: np.ndarray, natural: DType, dtype: DType, is_numpy: bool) -
         # Narrow types wrap, as in TensorFlow. What does not fit in 32 bits is surely a mistake.
         wide = dtype if dtype.size >= 4 else dtypes.int32
         return bool(wide.min <= int(array.min()) and int(array.max()) <= wide.max)
-    return dtype.is_floating and natural.is_numeric
+    return dtype.is_floating or (dtype.is_numeric and natural.is_bool)
 
 
 def _leaves(value: Any) -> Iterator[Any]:

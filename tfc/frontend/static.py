@@ -107,6 +107,15 @@ def as_scalar(value: Any, what: str) -> Tensor:
     return tensor
 
 
+def with_rank(x: Tensor, rank: int, argument: str) -> Tensor:
+    """`x`, for which `argument` has one entry for each axis."""
+    if x.type.sizes is None:
+        return prims.unbox(x, shape=(None,) * rank)
+    if x.type.rank != rank:
+        raise ShapeError(f"{argument} has {rank} entries, but the tensor has rank {x.type.rank}")
+    return x
+
+
 def as_dims(value: Any) -> Shape:
     """The integers of a list or a tensor, in row-major order, as dimensions."""
     if isinstance(value, list | tuple | TensorShape):

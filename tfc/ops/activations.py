@@ -10,22 +10,15 @@ from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.static import normalize_axis
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dtypes, prims
-from tfc.ir.requirements import require_dtype
-from tfc.ops.creation import converted
+from tfc.ops.casts import cast
+from tfc.ops.elementwise import as_floats
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
-def as_floats(value: Any) -> Tensor:
-    """A tensor that must have a floating-point dtype."""
-    x = convert_to_tensor(value)
-    require_dtype(dtypes.FLOATS, x.type)
-    return x
-
-
 def widened(x: Tensor) -> Tensor:
     """float16 as float32, so that a composite op rounds once, at its end."""
-    return converted(x, dtypes.float32) if x.dtype is dtypes.float16 else x
+    return cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
 
 
 def _rectify(x: Tensor) -> Tensor:
@@ -49,10 +42,8 @@ def relu6(features: Any, name: str | None = None) -> Tensor:
 def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
     """`features` where positive, and `alpha * features` elsewhere. Integers become float32."""
     x = convert_to_tensor(features)
-    x = converted(x, dtypes.float32) if x.dtype.is_integer else x
-    return prims.select(
-        x > 0, x, x * converted(convert_to_tensor(alpha, dtype_hint=x.dtype), x.dtype)
-    )
+    x = cast(x, dtypes.float32) if x.dtype.is_integer else x
+    return prims.select(x > 0, x, x * cast(convert_to_tensor(alpha, dtype_hint=x.dtype), x.dtype))
 
 
 def _exponential_tail(x: Tensor) -> Tensor:
@@ -83,7 +74,7 @@ def gelu(features: Any, approximate: bool = False, name: str | None = None) -> T
         curve = prims.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * (x * x * x)))
     else:
         curve = prims.erf(x * math.sqrt(0.5))
-    return converted(0.5 * x * (1 + curve), given.dtype)
+    return cast(0.5 * x * (1 + curve), given.dtype)
 
 
 @op("nn.silu")
@@ -92,7 +83,7 @@ def silu(features: Any, beta: Any = 1.0) -> Tensor:
     x = as_floats(features)
     if isinstance(beta, int | float) and beta == 1:
         return x * prims.logistic(x)
-    return x * prims.logistic(converted(convert_to_tensor(beta, dtype_hint=x.dtype), x.dtype) * x)
+    return x * prims.logistic(cast(convert_to_tensor(beta, dtype_hint=x.dtype), x.dtype) * x)
 
 
 @op("nn.softsign")
@@ -119,7 +110,7 @@ def softmax(logits: Any, axis: Any = None, name: str | None = None) -> Tensor:
     axis = normalize_axis(-1 if axis is None else axis, x.type.rank)
     weights = prims.exp(_shifted(widened(x), axis))
     scale = 1 / prims.reduce(weights, axes=(axis,), combine="add")
-    return converted(weights * _along(x, axis, scale), x.dtype)
+    return cast(weights * _along(x, axis, scale), x.dtype)
 
 
 @op("nn.log_softmax")
@@ -129,4 +120,4 @@ def log_softmax(logits: Any, axis: Any = None, name: str | None = None) -> Tenso
     axis = normalize_axis(-1 if axis is None else axis, x.type.rank)
     shifted = _shifted(widened(x), axis)
     total = prims.reduce(prims.exp(shifted), axes=(axis,), combine="add")
-    return converted(shifted - _along(x, axis, prims.log(total)), x.dtype)
+    return cast(shifted - _along(x, axis, prims.log(total)), x.dtype)

@@ -23,8 +23,9 @@ from tfc.ir.dims import Dim, Shape
 from tfc.ir.dtypes import DType, as_dtype
 from tfc.ir.errors import DTypeError, ShapeError
 from tfc.ir.requirements import require_at_least, require_dtype
+from tfc.ops.casts import cast
 
-_RANGE_PROMOTION = (dtypes.int32, dtypes.int64, *dtypes.FLOATS)
+_RANGE_PROMOTION = (dtypes.int8, dtypes.int16, dtypes.int32, dtypes.int64, *dtypes.FLOATS)
 
 
 class _ConstantShapeError(ShapeError, TypeError):
@@ -104,14 +105,13 @@ def range_(
     """
     given = (0, start, delta) if limit is None else (start, limit, delta)
     tensors = [
-        as_scalar(convert_to_tensor(x, None if isinstance(x, Arithmetic) else dtype), "a bound")
-        for x in given
+        _bound(convert_to_tensor(x, None if isinstance(x, Arithmetic) else dtype)) for x in given
     ]
     if dtype is None:
         found = [require_dtype(_RANGE_PROMOTION, tensor.type) for tensor in tensors]
         dtype = max(found, key=_RANGE_PROMOTION.index)
     dtype = as_dtype(dtype)
-    start, limit, delta = (converted(tensor, dtype) for tensor in tensors)
+    start, limit, delta = (cast(tensor, dtype) for tensor in tensors)
     require_dtype(prims.NUMBERS, start.type)
     if dtype.is_integer:
         result = prims.iota(size=_integer_count(start, limit, delta), dtype=dtype)
@@ -123,9 +123,8 @@ def range_(
     return result if get_static_value(start) == 0 else prims.add(start, result)
 
 
-def converted(x: Tensor, dtype: DType) -> Tensor:
-    """A cast, unless `x` has the dtype already."""
-    return x if x.dtype is dtype else prims.cast(x, dtype=dtype)
+def _bound(x: Tensor) -> Tensor:
+    return prims.reshape(x, shape=()) if x.type.sizes == (1,) else as_scalar(x, "each bound")
 
 
 def _integer_count(start: Tensor, limit: Tensor, delta: Tensor) -> Dim:
@@ -157,10 +156,10 @@ def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: Any
     raised, shape = ((*ends[:axis], size, *ends[axis:]) for size in (1, count))
     start, stop = (prims.reshape(stretch(end, ends), shape=raised) for end in (start, stop))
     last = prims.from_dim(dims.maximum(count - 1, 1))
-    delta = truediv(stop - start, converted(last, start.dtype))
+    delta = truediv(stop - start, cast(last, start.dtype))
     steps = positions_along(shape, axis)
-    start, stop = converted(start, delta.dtype), converted(stop, delta.dtype)
-    inner = start + delta * converted(steps, delta.dtype)
+    start, stop = cast(start, delta.dtype), cast(stop, delta.dtype)
+    inner = start + delta * cast(steps, delta.dtype)
     chosen = prims.select(*broadcast_together(steps == 0, start, inner))
     return prims.select(*broadcast_together(steps == last, stop, chosen))
 
@@ -178,7 +177,7 @@ def eye(
     columns = rows if num_columns is None else as_size(num_columns, "num_columns")
     shape = (*(() if batch_shape is None else as_shape(batch_shape)), rows, columns)
     diagonal = positions_along(shape, len(shape) - 2) == positions_along(shape, len(shape) - 1)
-    return converted(diagonal, as_dtype(dtype))
+    return cast(diagonal, as_dtype(dtype))
 
 
 @op("meshgrid")
@@ -225,7 +224,7 @@ def one_hot(
     axis = normalize_axis(-1 if axis is None else axis, len(given) + 1)
     shape = (*given[:axis], as_size(depth, "depth"), *given[axis:])
     wide = dtypes.int32 if indices.dtype is dtypes.int32 else dtypes.int64
-    wanted = prims.spread(converted(indices, wide), shape, (axis,))
+    wanted = prims.spread(cast(indices, wide), shape, (axis,))
     return prims.select(wanted == positions_along(shape, axis, wide), on, off)
 
 
@@ -234,11 +233,11 @@ def sequence_mask(
     lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool_, name: str | None = None
 ) -> Tensor:
     """True at the first `lengths[...]` places of a new last axis, of size `maxlen`."""
-    lengths = converted(convert_to_tensor(lengths), dtypes.int64)
+    lengths = cast(lengths, dtypes.int64)
     if maxlen is None:
         width = dims.maximum(as_dim(reduce_fully(lengths, "maximum")), 0)
     else:
         width = as_size(maxlen, "maxlen")
     shape, axis = (*lengths.type.shape, width), lengths.type.rank
     mask = positions_along(shape, axis) < prims.spread(lengths, shape, (axis,))
-    return converted(mask, as_dtype(dtype))
+    return cast(mask, as_dtype(dtype))

@@ -15,14 +15,15 @@ from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Shape
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require_dtype, require_same_shape
-from tfc.ops.creation import converted, zero_of
+from tfc.ops.casts import cast
+from tfc.ops.creation import zero_of
 
 
 def as_indices(indices: Any) -> Tensor:
     """A tensor of int32 or int64."""
     tensor = convert_to_tensor(indices, dtype_hint=dtypes.int32)
     require_dtype(dtypes.INTEGERS, tensor.type)
-    return tensor if tensor.dtype is dtypes.int32 else converted(tensor, dtypes.int64)
+    return tensor if tensor.dtype is dtypes.int32 else cast(tensor, dtypes.int64)
 
 
 def _require_batch(x: Tensor, indices: Tensor, count: int) -> None:
@@ -42,7 +43,7 @@ def _with_batch_offsets(positions: Tensor, batch_rank: int, sizes: Shape) -> Ten
     entries = positions_along((dims.product(shape[:batch_rank]),), 0)
     offsets = entries * prims.from_dim(dims.product(sizes))
     spread = prims.spread(offsets, shape, tuple(range(batch_rank, len(shape))))
-    return converted(positions, dtypes.int64) + spread
+    return cast(positions, dtypes.int64) + spread
 
 
 def _merge_leading(x: Tensor, count: int) -> Tensor:
@@ -92,28 +93,45 @@ def _swap_blocks(x: Tensor, start: int, first: int, second: int) -> Tensor:
     return prims.transpose(x, permutation=order)
 
 
-def _linear_positions(indices: Tensor, shape: Shape) -> tuple[Tensor, int]:
-    """The row-major position of each index vector, and how many axes of `shape` they cover."""
+def _linear_positions(indices: Tensor, shape: Shape, policy: str) -> tuple[Tensor, int]:
+    """The row-major position of each index vector, and how many axes of `shape` they cover.
+
+    A vector out of range is an error. If `policy` is to ignore it, its position is far below zero.
+    """
+    if policy not in ("", "DEFAULT", "ERROR", "IGNORE"):
+        raise ShapeError(f"bad_indices_policy must be DEFAULT, ERROR or IGNORE, not {policy!r}")
     if not indices.type.rank:
         raise ShapeError("the indices cannot be a scalar: their last axis holds the coordinates")
     *outer, depth = indices.type.shape
     depth = static_size(depth)
     if depth > len(shape):
         raise ShapeError(f"each index has {depth} coordinates, but there are {len(shape)} axes")
-    positions = prims.full(tuple(outer), 0, dtypes.int64)
-    for axis in range(depth):
+    positions, inside = prims.full(tuple(outer), 0, dtypes.int64), prims.scalar(True, dtypes.bool_)
+    for axis, size in enumerate(shape[:depth]):
         column = prims.reshape(prims.slice_axis(indices, len(outer), axis, 1), shape=tuple(outer))
-        check_indices(column, shape[axis], "index" if depth == 1 else f"along axis {axis}, index")
-        column = converted(column, dtypes.int64)
-        positions = positions * prims.from_dim(shape[axis]) + column if axis else column
+        column, limit = cast(column, dtypes.int64), prims.from_dim(size)
+        if policy == "IGNORE":
+            inside &= (column >= 0) & (column < limit)
+        else:
+            check_indices(column, size, "index" if depth == 1 else f"along axis {axis}, index")
+        positions = positions * limit + column if axis else column
+    if policy == "IGNORE":
+        positions = prims.select(inside, positions, prims.scalar(dtypes.int64.min, positions))
     return positions, depth
 
 
 @op("gather_nd")
-def gather_nd(params: Any, indices: Any, batch_dims: int = 0, name: str | None = None) -> Tensor:
+def gather_nd(
+    params: Any,
+    indices: Any,
+    batch_dims: int = 0,
+    name: str | None = None,
+    bad_indices_policy: str = "",
+) -> Tensor:
     """The elements or slices of `params` whose coordinates lie along the last axis of `indices`.
 
-    The first `batch_dims` axes of both are matched.
+    The first `batch_dims` axes of both are matched. If `bad_indices_policy` is "IGNORE", an index
+    out of range gives zeros instead of an error, and the scatter ops skip it.
     """
     x, indices, batch = convert_to_tensor(params), as_indices(indices), static_value(batch_dims)
     if not 0 <= batch < min(x.type.rank, indices.type.rank):
@@ -122,16 +140,16 @@ def gather_nd(params: Any, indices: Any, batch_dims: int = 0, name: str | None =
             f"than batch_dims, which is {batch}"
         )
     _require_batch(x, indices, batch)
-    positions, depth = _linear_positions(indices, x.type.shape[batch:])
+    positions, depth = _linear_positions(indices, x.type.shape[batch:], bad_indices_policy)
     if batch:
         positions = _with_batch_offsets(positions, batch, x.type.shape[batch : batch + depth])
     return prims.gather(_merge_leading(x, batch + depth), positions, axis=0)
 
 
-def _scatter(x: Tensor, indices: Any, updates: Tensor, combine: str) -> Tensor:
+def _scatter(x: Tensor, indices: Any, updates: Tensor, combine: str, policy: str = "") -> Tensor:
     if not x.type.rank:
         raise ShapeError("cannot scatter into a scalar")
-    positions, depth = _linear_positions(as_indices(indices), x.type.shape)
+    positions, depth = _linear_positions(as_indices(indices), x.type.shape, policy)
     if x.dtype.is_bool:
         combine = {"add": "or", "maximum": "or", "minimum": "and"}.get(combine, combine)
     result = prims.scatter(_merge_leading(x, depth), positions, updates, axis=0, combine=combine)
@@ -139,10 +157,18 @@ def _scatter(x: Tensor, indices: Any, updates: Tensor, combine: str) -> Tensor:
 
 
 @op("scatter_nd")
-def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
-    """Zeros of `shape`, with `updates` added at the coordinates along the last axis of `indices`."""
+def scatter_nd(
+    indices: Any, updates: Any, shape: Any, bad_indices_policy: str = "", name: str | None = None
+) -> Tensor:
+    """Zeros of `shape`, plus `updates` at the coordinates along the last axis of `indices`."""
     updates = convert_to_tensor(updates)
-    return _scatter(stretch(zero_of(updates.dtype), as_shape(shape)), indices, updates, "add")
+    return _scatter(
+        stretch(zero_of(updates.dtype), as_shape(shape)),
+        indices,
+        updates,
+        "add",
+        bad_indices_policy,
+    )
 
 
 @op("tensor_scatter_nd_update")
@@ -156,38 +182,38 @@ def tensor_scatter_nd_update(
 
 @op("tensor_scatter_nd_add")
 def tensor_scatter_nd_add(
-    tensor: Any, indices: Any, updates: Any, name: str | None = None
+    tensor: Any, indices: Any, updates: Any, bad_indices_policy: str = "", name: str | None = None
 ) -> Tensor:
     """`tensor` with `updates` added to the entries at `indices`."""
     x, updates = convert_together(tensor, updates)
-    return _scatter(x, indices, updates, "add")
+    return _scatter(x, indices, updates, "add", bad_indices_policy)
 
 
 @op("tensor_scatter_nd_sub")
 def tensor_scatter_nd_sub(
-    tensor: Any, indices: Any, updates: Any, name: str | None = None
+    tensor: Any, indices: Any, updates: Any, bad_indices_policy: str = "", name: str | None = None
 ) -> Tensor:
     """`tensor` with `updates` subtracted from the entries at `indices`."""
     x, updates = convert_together(tensor, updates)
-    return _scatter(x, indices, prims.negate(updates), "add")
+    return _scatter(x, indices, prims.negate(updates), "add", bad_indices_policy)
 
 
 @op("tensor_scatter_nd_max")
 def tensor_scatter_nd_max(
-    tensor: Any, indices: Any, updates: Any, name: str | None = None
+    tensor: Any, indices: Any, updates: Any, bad_indices_policy: str = "", name: str | None = None
 ) -> Tensor:
     """`tensor`, with each entry at `indices` raised to its update where that is larger."""
     x, updates = convert_together(tensor, updates)
-    return _scatter(x, indices, updates, "maximum")
+    return _scatter(x, indices, updates, "maximum", bad_indices_policy)
 
 
 @op("tensor_scatter_nd_min")
 def tensor_scatter_nd_min(
-    tensor: Any, indices: Any, updates: Any, name: str | None = None
+    tensor: Any, indices: Any, updates: Any, bad_indices_policy: str = "", name: str | None = None
 ) -> Tensor:
     """`tensor`, with each entry at `indices` lowered to its update where that is smaller."""
     x, updates = convert_together(tensor, updates)
-    return _scatter(x, indices, updates, "minimum")
+    return _scatter(x, indices, updates, "minimum", bad_indices_policy)
 
 
 @op("where")
@@ -201,7 +227,7 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
     if x is not None:
         mask = convert_to_tensor(condition, dtypes.bool_)
         return prims.select(*broadcast_together(mask, *convert_together(x, y)))
-    mask = converted(convert_to_tensor(condition), dtypes.bool_)
+    mask = cast(convert_to_tensor(condition), dtypes.bool_)
     positions, coordinates = true_positions(mask), []
     if not mask.type.rank:
         return prims.full((positions.type.size, 0), 0, positions)
@@ -214,7 +240,7 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
 @op("boolean_mask")
 def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str = "boolean_mask") -> Tensor:
     """The slices of `tensor` at which `mask` is true. The mask covers the axes from `axis` on."""
-    x, mask = convert_to_tensor(tensor), converted(convert_to_tensor(mask), dtypes.bool_)
+    x, mask = convert_to_tensor(tensor), cast(convert_to_tensor(mask), dtypes.bool_)
     return select_by_mask(x, mask, normalize_axis(0 if axis is None else axis, x.type.rank))
 
 

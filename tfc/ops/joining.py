@@ -7,7 +7,12 @@ from typing import Any
 
 from tfc.frontend.checks import check, reduce_fully
 from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor, convert_together, stack_tensors
+from tfc.frontend.conversion import (
+    convert_to_tensor,
+    convert_together,
+    stack_tensors,
+    with_common_rank,
+)
 from tfc.frontend.static import (
     as_dim,
     as_dims,
@@ -19,25 +24,22 @@ from tfc.frontend.static import (
     normalize_axis,
     static_size,
     static_value,
+    with_rank,
 )
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim, Shape
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require, require_at_least, require_dtype, require_equal
-from tfc.ops.creation import converted, zero_of
+from tfc.ops.casts import cast
+from tfc.ops.creation import zero_of
 from tfc.ops.shapes import wildcards
 
 
 def _pieces(values: Sequence[Any]) -> list[Tensor]:
-    """Tensors of one dtype and one rank. One that knows its rank tells the others."""
     if not len(values):
         raise ShapeError("there must be at least one tensor")
-    tensors = convert_together(*values)
-    rank = next((x.type.rank for x in tensors if x.type.sizes is not None), None)
-    if rank is None:
-        return tensors
-    return [prims.unbox(x, shape=(None,) * rank) if x.type.sizes is None else x for x in tensors]
+    return with_common_rank(convert_together(*values))
 
 
 @op("concat")
@@ -54,7 +56,7 @@ def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
 @op("stack")
 def stack(values: Any, axis: int = 0, name: str = "stack") -> Tensor:
     """Tensors of one shape, joined along a new axis."""
-    if isinstance(values, list | tuple) and (values or axis != 0):
+    if isinstance(values, list | tuple) and axis != 0:
         rows = _pieces(values)
         return stack_tensors(rows, normalize_axis(axis, rows[0].type.rank + 1))
     stacked = convert_to_tensor(values)
@@ -129,15 +131,6 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     return prims.reshape(copies, shape=tuple(count * size for count, size in pairs))
 
 
-def with_rank(x: Tensor, rank: int, argument: str) -> Tensor:
-    """`x`, for which `argument` has one entry for each axis."""
-    if x.type.sizes is None:
-        return prims.unbox(x, shape=(None,) * rank)
-    if x.type.rank != rank:
-        raise ShapeError(f"{argument} has {rank} entries, but the tensor has rank {x.type.rank}")
-    return x
-
-
 @op("repeat")
 def repeat(input: Any, repeats: Any, axis: Any = None, name: str | None = None) -> Tensor:
     """Each slice along `axis`, `repeats` times: one count for all, or a count for each.
@@ -155,7 +148,7 @@ def repeat(input: Any, repeats: Any, axis: Any = None, name: str | None = None) 
         count = as_size(prims.reshape(counts, shape=()), "repeats")
         copies = prims.spread(x, (*shape[: axis + 1], count, *shape[axis + 1 :]), (axis + 1,))
         return prims.reshape(copies, shape=(*shape[:axis], shape[axis] * count, *shape[axis + 1 :]))
-    counts = prims.broadcast(converted(counts, dtypes.int64), shape=(shape[axis],))
+    counts = prims.broadcast(cast(counts, dtypes.int64), shape=(shape[axis],))
     check(counts >= 0, "repeats cannot be negative")
     total = dims.maximum(as_dim(reduce_fully(counts, "add")), 0)
     # A place's source is the number of runs that end at or before it.
@@ -213,7 +206,7 @@ def pad(
     widths = _widths(paddings)
     x = with_rank(x, len(widths), "paddings")
     if mode == "CONSTANT":
-        if type(constant_values) is int and constant_values == 0:
+        if type(constant_values) in (int, float) and constant_values == 0:
             return pad_with(x, widths, zero_of(x.dtype))
         value = as_scalar(convert_to_tensor(constant_values, x.dtype), "constant_values")
         return pad_with(x, widths, value)

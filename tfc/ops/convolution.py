@@ -1,0 +1,146 @@
+"""Convolutions.
+
+`strides` and `dilations` hold one number for all spatial axes, one for each, or one for every axis
+of the input. `padding` is "VALID", "SAME", or a pair [before, after] for every axis.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tfc.frontend.composite import op
+from tfc.frontend.conversion import convert_together
+from tfc.frontend.static import as_shape
+from tfc.frontend.tensor import Tensor
+from tfc.ir import dims, prims
+from tfc.ir.dims import Shape
+from tfc.ir.errors import ShapeError
+from tfc.ir.requirements import require_equal, require_rank
+from tfc.ops.windowing import Layout, pad_image
+
+
+def _spans(kernel: Tensor, dilations: Sequence[int]) -> Shape:
+    widths = zip(kernel.type.shape[:-2], dilations, strict=True)
+    return tuple((width - 1) * dilation + 1 for width, dilation in widths)
+
+
+def _convolve(
+    x: Tensor, kernel: Tensor, layout: Layout, strides: Any, padding: Any, dilations: Any
+) -> Tensor:
+    require_rank(kernel.type, layout.spatial_rank + 2, "the filter")
+    strides, dilations = layout.spatial(strides, "strides"), layout.spatial(dilations, "dilations")
+    image = layout.enter(x)
+    widths = layout.widths(padding, image.type.shape[1:-1], _spans(kernel, dilations), strides)
+    channels, depth = image.type.shape[-1], kernel.type.shape[-2]
+    groups = 1 if channels == depth else dims.floordiv(channels, depth)
+    padded = pad_image(image, widths, 0)
+    result = prims.conv(padded, kernel, strides=strides, dilations=dilations, groups=groups)
+    return layout.leave(result, x)
+
+
+@op("nn.conv1d")
+def conv1d(
+    input: Any,
+    filters: Any,
+    stride: Any,
+    padding: Any,
+    data_format: str = "NWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    """Slides `filters`, [width, in, out], over `input`, [batch, width, in]. See `conv2d`."""
+    x, kernel = convert_together(input, filters)
+    return _convolve(x, kernel, Layout(1, data_format), stride, padding, dilations)
+
+
+@op("nn.conv2d")
+def conv2d(
+    input: Any,
+    filters: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str = "NHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    """Slides `filters`, [height, width, in, out], over `input`, [batch, height, width, in].
+
+    `strides` and `dilations` hold 1, 2 or 4 numbers. `padding` is "VALID", "SAME", or a pair for
+    each axis. If the input has several times the filters' channels, they are convolved in groups.
+    """
+    x, kernel = convert_together(input, filters)
+    return _convolve(x, kernel, Layout(2, data_format), strides, padding, dilations)
+
+
+@op("nn.convolution")
+def convolution(
+    input: Any,
+    filters: Any,
+    strides: Any = None,
+    padding: Any = "VALID",
+    data_format: str | None = None,
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    """Like `conv2d`, over as many spatial axes as `filters` has."""
+    x, kernel = convert_together(input, filters)
+    layout = Layout(kernel.type.rank - 2, data_format)
+    return _convolve(x, kernel, layout, strides, padding, dilations)
+
+
+@op("nn.depthwise_conv2d")
+def depthwise_conv2d(
+    input: Any,
+    filter: Any,
+    strides: Any,
+    padding: Any,
+    data_format: str | None = None,
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    """Convolves each channel alone with `filter`, [height, width, in, multiplier]."""
+    x, kernel = convert_together(input, filter)
+    layout = Layout(2, data_format)
+    require_rank(x.type, 4, "the input")
+    require_rank(kernel.type, 4, "the filter")
+    height, width, channels, multiplier = kernel.type.shape
+    message = ("the input ", x.type.shape, " and filter ", kernel.type.shape, " differ in channels")
+    require_equal(layout.ordered(x.type.shape)[-1], channels, *message)
+    grouped = prims.reshape(kernel, shape=(height, width, 1, channels * multiplier))
+    return _convolve(x, grouped, layout, strides, padding, dilations)
+
+
+@op("nn.conv2d_transpose")
+def conv2d_transpose(
+    input: Any,
+    filters: Any,
+    output_shape: Any,
+    strides: Any,
+    padding: Any = "SAME",
+    data_format: str = "NHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    """The transpose of a `conv2d` from `output_shape` to the shape of `input`.
+
+    `filters` is [height, width, out, in].
+    """
+    x, kernel = convert_together(input, filters)
+    layout, wanted = Layout(2, data_format), as_shape(output_shape)
+    require_rank(x.type, 4, "the input")
+    require_rank(kernel.type, 4, "the filter")
+    if len(wanted) != 4:
+        raise ShapeError(f"output_shape needs 4 sizes, but has {len(wanted)}")
+    strides, dilations = layout.spatial(strides, "strides"), layout.spatial(dilations, "dilations")
+    batch, *sizes, channels = layout.ordered(wanted)
+    message = (x.type.shape, " and the filter ", kernel.type.shape, " cannot give ", wanted)
+    batch = require_equal(batch, x.type.shape[0], "the input ", *message)
+    channels = require_equal(channels, kernel.type.shape[2], "the input ", *message)
+    widths = layout.widths(padding, tuple(sizes), _spans(kernel, dilations), strides)
+    patches = prims.dot(layout.enter(x), kernel, batch=((), ()), contract=((3,), (3,)))
+    padded = tuple(size + sum(pair) for size, pair in zip(sizes, widths, strict=True))
+    image = prims.overlap_add(patches, spatial=padded, strides=strides, dilations=dilations)
+    starts = (0, *(before for before, _ in widths), 0)
+    result = prims.slice_(image, starts=starts, sizes=(batch, *sizes, channels), steps=(1,) * 4)
+    return layout.leave(result, x)

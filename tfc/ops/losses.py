@@ -1,0 +1,79 @@
+"""Loss functions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tfc.frontend.checks import check_indices
+from tfc.frontend.composite import op
+from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.indexing import positions_along
+from tfc.frontend.operators import broadcast_together
+from tfc.frontend.static import normalize_axis
+from tfc.frontend.tensor import Tensor
+from tfc.ir import prims
+from tfc.ir.errors import ShapeError
+from tfc.ir.requirements import require_same_shape
+from tfc.ops.activations import log_softmax, widened
+from tfc.ops.casts import cast
+from tfc.ops.elementwise import as_floats
+from tfc.ops.gathering import as_indices
+from tfc.ops.reductions import reduce_sum
+
+
+@op("nn.softmax_cross_entropy_with_logits")
+def softmax_cross_entropy_with_logits(
+    labels: Any, logits: Any, axis: Any = -1, name: str | None = None
+) -> Tensor:
+    """The cross-entropy between the distribution `labels` and `softmax(logits)`, along `axis`."""
+    given = as_floats(logits)
+    x = widened(given)
+    weights = cast(convert_to_tensor(labels, dtype_hint=x.dtype), x.dtype)
+    axis = normalize_axis(axis, x.type.rank) - x.type.rank
+    x, weights = broadcast_together(x, weights)
+    return cast(reduce_sum(weights * _surprise(x, axis), axis), given.dtype)
+
+
+def _surprise(logits: Tensor, axis: int) -> Tensor:
+    return 0 - log_softmax(logits, axis)  # Negation would give a certain class the loss -0.
+
+
+@op("nn.sparse_softmax_cross_entropy_with_logits")
+def sparse_softmax_cross_entropy_with_logits(
+    labels: Any, logits: Any, name: str | None = None
+) -> Tensor:
+    """`-log(softmax(logits))` at the class that each label names along the last axis."""
+    x, classes = as_floats(logits), as_indices(labels)
+    shape, last = x.type.shape, x.type.rank - 1
+    if not shape:
+        raise ShapeError("the logits cannot be a scalar: their last axis holds the classes")
+    message = ("logits of shape ", shape, " need labels of shape ", shape[:-1])
+    require_same_shape(shape[:-1], classes.type.shape, *message, ", not ", classes.type.shape)
+    check_indices(classes, shape[-1], "label")
+    # Unlike a gather, a mask joins the row's kernel, and so does its gradient.
+    chosen = prims.spread(classes, shape, (last,)) == positions_along(shape, last, classes.dtype)
+    return cast(reduce_sum(prims.masked(chosen, _surprise(widened(x), last)), last), x.dtype)
+
+
+@op("nn.sigmoid_cross_entropy_with_logits")
+def sigmoid_cross_entropy_with_logits(
+    labels: Any = None, logits: Any = None, name: str | None = None
+) -> Tensor:
+    """The cross-entropy between each probability in `labels` and `sigmoid` of its logit."""
+    if labels is None or logits is None:
+        raise ValueError("tf.nn.sigmoid_cross_entropy_with_logits needs labels and logits.")
+    x = as_floats(logits)
+    targets = convert_to_tensor(labels, x.dtype)
+    message = ("the labels ", targets.type.shape, " and logits ", x.type.shape, " differ in shape")
+    require_same_shape(targets.type.shape, x.type.shape, *message)
+    positive = x >= 0  # One test for both terms, so that their slopes at zero add up.
+    tail = prims.log1p(prims.exp(prims.select(positive, -x, x)))
+    return prims.masked(positive, x) - x * targets + tail
+
+
+@op("nn.l2_loss")
+def l2_loss(t: Any, name: str | None = None) -> Tensor:
+    """Half the sum of the squares."""
+    given = as_floats(t)
+    x = widened(given)
+    return cast(reduce_sum(x * x) * 0.5, given.dtype)
