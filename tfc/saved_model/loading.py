@@ -1,0 +1,172 @@
+"""`tf.saved_model.load`."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from tfc.frontend.concrete import ConcreteFunction
+from tfc.frontend.context import init_scope
+from tfc.frontend.function_type import FunctionType
+from tfc.frontend.python_types import trace_type_of
+from tfc.frontend.specs import TensorSpec, VariableSpec
+from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor, handle_to
+from tfc.frontend.tracing import _capture_spec
+from tfc.frontend.variable import Variable
+from tfc.ir.graph import Function, Value
+from tfc.ir.text import ParseError, parse
+from tfc.ir.types import ReferenceType, TensorType, static_pattern
+from tfc.ir.values import Cell
+from tfc.runtime.errors import DataLossError
+from tfc.saved_model import structures, tensors
+from tfc.saved_model.directory import MANIFEST, Reader, reading
+from tfc.saved_model.restored import CallableRestoredModule, RestoredFunction, RestoredModule
+from tfc.saved_model.signatures import SERVING, as_signature
+
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
+
+
+def load(
+    export_dir: str | os.PathLike[str],
+    tags: str | Iterable[str] | None = None,
+    options: None = None,
+) -> Any:
+    """The object that `save` wrote, with its `signatures`. Nothing in the directory is run."""
+    if options is not None:
+        raise NotImplementedError("tfc's tf.saved_model.load takes no options.")
+    if tags is not None and set([tags] if isinstance(tags, str) else tags) != {SERVING}:
+        raise ValueError(f"A tfc model has only the tag {SERVING!r}, not {tags!r}.")
+    with reading(Path(export_dir)) as reader, init_scope():
+        try:
+            return _Restorer(reader).root()
+        except ParseError as error:
+            raise DataLossError(f"A function of the model is invalid: {error}") from None
+        except _MALFORMED as error:
+            cause = error if isinstance(error, ValueError) else f"it is malformed ({error!r})"
+            raise reader.damaged(MANIFEST, str(cause).rstrip(".")) from None
+
+
+class _Restorer:
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.nodes = dict(enumerate(reader.manifest["nodes"]))
+        self.objects: dict[int, Any] = {}
+        self.functions: dict[Any, Function] = {}
+        self.unfilled: list[tuple[Any, Any]] = []
+        weights = reader.manifest["tensors"]
+        try:
+            self.arrays = tensors.deserialize(reader.map(weights))
+        except ValueError as error:
+            raise reader.damaged(weights, str(error)) from None
+
+    def root(self) -> Any:
+        root = self.object(0)
+        signatures = {
+            name: as_signature(self.object(number, ConcreteFunction))
+            for name, number in self.reader.manifest["signatures"].items()
+        }
+        # Filling in what is mutable last lets objects refer to each other, to any depth.
+        while self.unfilled:
+            target, node = self.unfilled.pop()
+            if isinstance(target, RestoredModule):
+                vars(target).update({k: self.object(x) for k, x in node["attributes"].items()})
+            else:
+                (target.extend if isinstance(target, list) else target.update)(self.container(node))
+        vars(root)["signatures"] = MappingProxyType(signatures)
+        return root
+
+    def object(self, number: int, kind: Any = object) -> Any:
+        if number not in self.nodes:
+            raise ValueError(f"it has no node {number!r}")
+        if number not in self.objects:
+            self.objects[number] = self.restore(self.nodes[number])
+        if not isinstance(self.objects[number], kind):
+            raise ValueError(f"node {number} is of the wrong kind")
+        return self.objects[number]
+
+    def array(self, key: str) -> np.ndarray:
+        if key not in self.arrays:
+            raise ValueError(f"there is no tensor {key!r}")
+        return self.arrays[key]
+
+    def container(self, node: Any) -> Any:
+        return structures.decode_container(node, lambda x: None if x is None else self.object(x))
+
+    def restore(self, node: Any) -> Any:
+        match node:
+            case {"kind": "module", "name": str(name), "attributes": dict(attributes)}:
+                class_ = CallableRestoredModule if "__call__" in attributes else RestoredModule
+                self.unfilled.append((class_(name), node))
+                return self.unfilled[-1][0]
+            case {"kind": "list" | "dict" | "ordered_dict"}:
+                self.unfilled.append((self.container(node | {"items": []}), node))
+                return self.unfilled[-1][0]
+            case {"kind": "variable", "name": str(name), "trainable": bool(trainable)}:
+                value = EagerTensor(self.array(node["tensor"]))
+                handle = OpaqueTensor(Cell(value.payload), ReferenceType(value.type))
+                return Variable._from_handle(handle, trainable, name)
+            case {"kind": "tensor", "tensor": key}:
+                return EagerTensor(self.array(key))
+            case {"kind": "host_object"}:
+                return handle_to(None)
+            case {"kind": "function", "name": str(name)}:
+                return self.function(name, node)
+            case {"kind": "concrete_function"}:
+                return self.concrete_function(node)
+        return self.container(node)
+
+    def function(self, name: str, node: Any) -> RestoredFunction:
+        signature = inspect.Signature(structures.decode_parameters(node["parameters"]))
+        traces = [self.object(number, ConcreteFunction) for number in node["traces"]]
+        if any([*trace.function_type.parameters] != [*signature.parameters] for trace in traces):
+            raise ValueError(f"a trace of `{name}` has other parameters than it has")
+        declared = node.get("input_signature")
+        return RestoredFunction(name, signature, declared and structures.decode(declared), traces)
+
+    def concrete_function(self, node: Any) -> ConcreteFunction:
+        file, constants = node["file"], node["constants"]
+        if (key := (file, *constants.items())) not in self.functions:
+            self.functions[key] = parse(
+                self.reader.map(file)[:].decode(errors="replace"),
+                constants={name: self.array(each) for name, each in constants.items()},
+                file=str(self.reader.directory / file),
+            )
+        function = self.functions[key]
+        captured = [self.object(number, Variable | Tensor) for number in node["captures"]]
+        handles = [each.handle if isinstance(each, Variable) else each for each in captured]
+        function_type = FunctionType(
+            structures.decode_parameters(node["parameters"]),
+            {id(handle): _capture_spec(handle) for handle in handles},
+            return_annotation=trace_type_of(structures.decode(node["output"])),
+        )
+        # Compiled code takes the manifest's word for these types, so they must be the IR's own.
+        specs = function_type.flat_inputs
+        if not (
+            _agree(specs, function.parameters[: len(specs)])
+            and [x.type for x in handles] == [x.type for x in function.parameters[len(specs) :]]
+            and _agree(function_type.flat_outputs, function.results, exactly=False)
+        ):
+            raise ValueError(f"the types that it gives for {file} are not those of that file")
+        variables = {id(each.handle): each for each in captured if isinstance(each, Variable)}
+        return ConcreteFunction(function, function_type, handles, variables)
+
+
+def _agree(specs: list[Any], values: list[Value], exactly: bool = True) -> bool:
+    def fits(spec: Any, type_: Any) -> bool:
+        if isinstance(type_, ReferenceType):
+            type_, kind = type_.content, VariableSpec
+        else:
+            kind = TensorSpec  # type: ignore[assignment]
+        if not (isinstance(spec, kind) and isinstance(type_, TensorType)):
+            return False
+        actual = TensorSpec(static_pattern(type_), type_.dtype)
+        stated = TensorSpec(spec.shape, spec.dtype)
+        return actual == stated if exactly else actual.is_compatible_with(stated)
+
+    return len(specs) == len(values) and all(map(fits, specs, (x.type for x in values)))

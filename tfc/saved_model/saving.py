@@ -1,0 +1,215 @@
+"""`tf.saved_model.save`."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tfc.frontend.concrete import ConcreteFunction
+from tfc.frontend.context import context, user_location
+from tfc.frontend.function import PolymorphicFunction
+from tfc.frontend.module import Module
+from tfc.frontend.python_types import trace_type_of
+from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor
+from tfc.frontend.variable import Variable
+from tfc.ir import prims
+from tfc.ir.graph import Function, Op
+from tfc.ir.text import to_text
+from tfc.ir.types import ListType, ReferenceType
+from tfc.saved_model import structures, tensors, tracking
+from tfc.saved_model.directory import Writer
+from tfc.saved_model.signatures import signatures_of
+from tfc.saved_model.structures import UnsavableError
+
+Node = dict[str, Any]
+
+
+def save(
+    obj: Any, export_dir: str | os.PathLike[str], signatures: Any = None, options: None = None
+) -> None:
+    """Write `obj`, with its variables and every trace of its functions, to a directory.
+
+    `signatures` is a function, or a dict of them by name, for `tfc compile` and for callers that
+    know only tensors. If the save fails or is killed, a model that was there stays whole.
+    """
+    if options is not None:
+        raise NotImplementedError("tfc's tf.saved_model.save takes no options.")
+    if context.graph:
+        raise AssertionError("tf.saved_model.save cannot run inside a tf.function.")
+    if not isinstance(obj, tracking.TRACKED):
+        raise ValueError(f"Only a tf.Module, a tf.function or a variable can be saved: {obj!r}.")
+    tracking.trace_declared_functions(obj)
+    served = signatures_of(obj, signatures)
+    graph = _ObjectGraph(obj)
+    fields = {"signatures": {name: graph.number(served[name]) for name in sorted(served)}}
+    graph.describe_all()
+    weights = graph.files.add("tensors-{}.safetensors", tensors.serialize(graph.arrays))
+    graph.files.commit(Path(export_dir), {"tensors": weights, **fields, "nodes": graph.nodes})
+
+
+def _warn(message: str) -> None:
+    place = user_location()
+    warnings.warn_explicit(message, UserWarning, place.file, place.line)
+
+
+def _identity(item: Any) -> Any:
+    """Equal for any two views of one thing, such as a variable and its handle."""
+    if isinstance(item, Variable):
+        item = item.handle
+    if isinstance(item, PolymorphicFunction):
+        return item
+    return id(item.payload if isinstance(item, EagerTensor) else item)
+
+
+class _ObjectGraph:
+    """Numbers objects as they are met, and describes each in turn. The root is number 0."""
+
+    def __init__(self, root: Any) -> None:
+        self.root = root
+        self.files = Writer()
+        self.arrays: dict[str, np.ndarray] = {}
+        self.nodes: list[Node] = []
+        self._keys: dict[int, str] = {}
+        self._numbers: dict[Any, tuple[int, Any]] = {}  # Holding an object keeps its id unique.
+        self._waiting: deque[Any] = deque()
+        self._warned: set[Op] = set()
+        self._variables = {
+            _identity(item): item for item in tracking.reachable(root) if isinstance(item, Variable)
+        }
+        self.number(root)
+
+    def number(self, item: Any) -> int:
+        if (identity := _identity(item)) not in self._numbers:
+            self._numbers[identity] = len(self._numbers), item
+            self._waiting.append(item)
+        return self._numbers[identity][0]
+
+    def describe_all(self) -> None:
+        while self._waiting:
+            self.nodes.append(self._describe(self._waiting.popleft()))
+
+    def _key(self, array: np.ndarray) -> str:
+        key = self._keys.setdefault(id(array), f"t{len(self._keys)}")
+        self.arrays[key] = array
+        return key
+
+    def _describe(self, item: Any) -> Node:
+        match item:
+            case Module():
+                attributes = tracking.attributes_of(item)
+                if item is self.root and isinstance(attributes.get("signatures"), Mapping):
+                    del attributes["signatures"]  # The manifest's own list takes its place.
+                numbers = {name: self.number(value) for name, value in attributes.items()}
+                return {"kind": "module", "name": item.name, "attributes": numbers}
+            case Variable():
+                key = self._key(item.handle.payload.array)  # type: ignore[attr-defined]
+                flags = {"name": item.name, "trainable": bool(item.trainable)}
+                return {"kind": "variable", "tensor": key, **flags}
+            case PolymorphicFunction():
+                return self._function(item)
+            case ConcreteFunction():
+                return self._concrete_function(item)
+            case OpaqueTensor():
+                return {"kind": "host_object"}
+            case EagerTensor():
+                return {"kind": "tensor", "tensor": self._key(item.payload)}
+        if isinstance(item, Mapping):
+            item = {key: x for key, x in item.items() if tracking.holds_tracked(x)}
+        return self._encoded(
+            lambda: structures.encode_container(
+                item, lambda x: self.number(x) if tracking.holds_tracked(x) else None
+            ),
+            "The keys of a dict that holds variables or functions must be plain values",
+        )
+
+    def _encoded(self, encode: Callable[[], Node], demand: str) -> Node:
+        try:
+            return encode()
+        except UnsavableError as error:
+            raise ValueError(f"{demand}: {error}.") from None
+
+    def _function(self, function: PolymorphicFunction) -> Node:
+        traces = []
+        for trace in tracking.traces_of(function):
+            # A trace that uses the tensors of another is saved as part of that one.
+            if all(isinstance(capture, EagerTensor) for capture in trace.captured_inputs):
+                try:
+                    _types_of(trace)
+                except UnsavableError as error:
+                    _warn(f"A trace of `{function._name}` is left out of the model: {error}.")
+                else:
+                    traces.append(self.number(trace))
+        node = {
+            "kind": "function",
+            "name": function._name,
+            "parameters": structures.encode_parameters(function._signature, typed=False),
+            "traces": traces,
+        }
+        if traces and function.input_signature is not None:
+            node["input_signature"] = structures.encode(trace_type_of(function.input_signature))
+        return node
+
+    def _concrete_function(self, concrete: ConcreteFunction) -> Node:
+        types = self._encoded(
+            lambda: _types_of(concrete),
+            f"`{concrete.name}` must take and return only tensors, plain values and containers",
+        )
+        captures = [self._capture(concrete, tensor) for tensor in concrete.captured_inputs]
+        self._warn_of_host_calls(concrete)
+        constants: dict[str, np.ndarray] = {}
+        text = to_text(concrete._function, constants=constants)
+        return {
+            "kind": "concrete_function",
+            "file": self.files.add("functions/{}.mlir", text.encode()),
+            "constants": {name: self._key(array) for name, array in constants.items()},
+            **types,
+            "captures": captures,
+        }
+
+    def _capture(self, concrete: ConcreteFunction, tensor: Tensor) -> int:
+        if not isinstance(tensor, EagerTensor) or isinstance(tensor.type, ListType):
+            raise ValueError(
+                f"`{concrete.name}` cannot be saved, because it uses {tensor!r}, which is part of "
+                "another trace or is a TensorArray from outside. Pass a tensor as an argument."
+            )
+        if not isinstance(tensor.type, ReferenceType):
+            return self.number(tensor)
+        if _identity(tensor) not in self._variables:
+            name = next((x.name for x in concrete.variables if x.handle is tensor), "")
+            raise AssertionError(
+                f"`{concrete.name}` uses the variable {name!r}, a {tensor.type.content}, which the "
+                "saved object does not own. Assign the variable to an attribute of that object."
+            )
+        return self.number(self._variables[_identity(tensor)])
+
+    def _warn_of_host_calls(self, concrete: ConcreteFunction) -> None:
+        call = next(_host_calls(concrete._function, set()), None)
+        if call and call not in self._warned:
+            self._warned.add(call)
+            problem = (
+                f"`{concrete.name}` calls Python, and a saved model holds no Python code. "
+                "Once loaded, the function will fail here"
+            )
+            _warn(call.location.describe(problem))
+
+
+def _types_of(concrete: ConcreteFunction) -> Node:
+    return {
+        "parameters": structures.encode_parameters(concrete.function_type, typed=True),
+        "output": structures.encode(concrete.function_type.output),
+    }
+
+
+def _host_calls(function: Function, seen: set[Function]) -> Iterator[Op]:
+    seen.add(function)
+    for op in function.body.walk():
+        if op.primitive is prims.host_call:
+            yield op
+        elif op.primitive is prims.call and op.attributes["callee"] not in seen:
+            yield from _host_calls(op.attributes["callee"], seen)

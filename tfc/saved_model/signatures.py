@@ -1,0 +1,137 @@
+"""Signatures: concrete functions from named tensors to named tensors, each in name order."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tfc.frontend.concrete import ConcreteFunction
+from tfc.frontend.function import PolymorphicFunction
+from tfc.frontend.function_type import FunctionType, Parameter
+from tfc.frontend.module import Module
+from tfc.frontend.python_types import Container, Literal
+from tfc.frontend.specs import TensorSpec
+from tfc.ir.graph import Function, Region
+from tfc.saved_model.structures import parameter_named
+from tfc.saved_model.tracking import attributes_of, traces_of
+
+DEFAULT_SERVING_SIGNATURE_DEF_KEY = "serving_default"
+SERVING = "serve"
+
+
+def signatures_of(root: Any, given: Any = None) -> dict[str, ConcreteFunction]:
+    """The `signatures` argument of a save in its full form, or the default for `root`."""
+    if given is None:
+        given = getattr(root, "signatures", None)
+        if not given or not isinstance(given, Mapping):
+            return _default(root)
+    if not isinstance(given, Mapping):
+        given = {DEFAULT_SERVING_SIGNATURE_DEF_KEY: given}
+    signatures = {}
+    for name, function in given.items():
+        try:
+            if not isinstance(name, str):
+                raise ValueError("its name must be a string")
+            signatures[name] = as_signature(function)
+        except ValueError as error:
+            raise ValueError(f"The signature {name!r} cannot be made: {error}.") from None
+    return signatures
+
+
+def _default(root: Any) -> dict[str, ConcreteFunction]:
+    """A function that declares its inputs is the default, if it is the only one."""
+    found = []
+    for item in attributes_of(root).values() if isinstance(root, Module) else [root]:
+        declared = getattr(item, "input_signature", None) is not None
+        if declared or isinstance(item, ConcreteFunction):
+            with contextlib.suppress(NotASignatureError):
+                found.append(as_signature(item))
+    return {DEFAULT_SERVING_SIGNATURE_DEF_KEY: found[0]} if len(found) == 1 else {}
+
+
+class NotASignatureError(ValueError):
+    """A function's arguments or results do not have the form of a signature's."""
+
+
+def as_signature(function: Any) -> ConcreteFunction:
+    concrete = _only_trace(function)
+    inner, function_type = concrete._function, concrete.function_type
+    specs = function_type.flat_inputs
+    if not all(isinstance(spec, TensorSpec) for spec in specs):
+        raise NotASignatureError(f"`{concrete.name}` takes more than plain tensors")
+    names = _input_names(function_type)
+    outputs = _outputs(concrete)
+    parameters = dict(zip(names, inner.parameters, strict=False))
+    results = dict(zip(outputs, inner.results, strict=True))
+    reordered = Region(
+        [parameters[name] for name in sorted(names)] + inner.parameters[len(names) :],
+        inner.body.ops,
+        [results[name] for name in sorted(results)],
+        inner.body.defines,
+    )
+    keywords = [
+        parameter_named(name, Parameter.KEYWORD_ONLY, annotation=TensorSpec.from_spec(spec, name))
+        for name, spec in sorted(zip(names, specs, strict=True))
+    ]
+    return ConcreteFunction(
+        Function(inner.name, reordered),
+        FunctionType(keywords, function_type.captures, return_annotation=Container(outputs)),
+        concrete.captured_inputs,
+        {id(variable.handle): variable for variable in concrete.variables},
+    )
+
+
+def _only_trace(function: Any) -> ConcreteFunction:
+    if isinstance(function, ConcreteFunction):
+        return function
+    if not isinstance(function, PolymorphicFunction):
+        raise NotASignatureError(f"{function!r} is not a tf.function or a concrete function")
+    if function.input_signature is not None:
+        return function.get_concrete_function()
+    if len(traces := traces_of(function)) != 1:
+        raise NotASignatureError(
+            f"`{function._name}` has {len(traces)} traces, so the types of its inputs are not "
+            "settled. Give it an input_signature, or use the result of get_concrete_function"
+        )
+    return traces[0]
+
+
+def _input_names(function_type: FunctionType) -> list[str]:
+    """A spec's own name, or else its parameter's. Repeats become `x_1`, `x_2` and so on."""
+    wanted: list[tuple[str | None, str]] = []
+    for name, parameter in function_type.parameters.items():
+        type_ = parameter.annotation
+        is_keywords = parameter.kind is parameter.VAR_KEYWORD
+        parts = zip(type_.keys, type_.items, strict=True) if is_keywords else [(name, type_)]
+        wanted += [(spec.name, key) for key, part in parts for spec in part.flatten()]
+    chosen = [own for own, _ in wanted if own]
+    if repeated := sorted({name for name in chosen if chosen.count(name) > 1}):
+        raise NotASignatureError(f"more than one of its inputs is named {repeated[0]!r}")
+    names: list[str] = []
+    for own, stem in wanted:
+        names.append(own or _unused(stem, [*chosen, *names]))
+    return names
+
+
+def _unused(stem: str, taken: Sequence[str]) -> str:
+    numbered = (f"{stem}_{number}" for number in itertools.count(1))
+    return next(name for name in itertools.chain([stem], numbered) if name not in taken)
+
+
+def _outputs(concrete: ConcreteFunction) -> dict[str, TensorSpec]:
+    """In the order of the function's results."""
+    output = concrete.function_type.output
+    items = output.items if isinstance(output, Container) else [output] * (output != Literal(None))
+    names: list[Any] = [f"output_{position}" for position in range(len(items))]
+    if isinstance(output, Container) and isinstance(output.structure, Mapping):
+        names = output.keys
+    if not all(isinstance(item, TensorSpec) for item in items) or not all(
+        isinstance(name, str) for name in names
+    ):
+        raise NotASignatureError(
+            f"`{concrete.name}` must return a tensor, a list of tensors, or a dict from strings "
+            f"to tensors, but returns {output!r}"
+        )
+    return {name: TensorSpec.from_spec(item, name) for name, item in zip(names, items, strict=True)}

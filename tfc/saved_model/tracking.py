@@ -1,0 +1,71 @@
+"""Finds what a save reaches from an object: variables, functions, modules and their containers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tfc.frontend import nest
+from tfc.frontend.concrete import ConcreteFunction
+from tfc.frontend.function import PolymorphicFunction
+from tfc.frontend.module import Module
+from tfc.frontend.variable import Variable
+
+TRACKED = (Module, Variable, PolymorphicFunction, ConcreteFunction)
+
+
+def holds_tracked(value: Any) -> bool:
+    """Whether `value` is worth saving, or is a container with such a value somewhere in it."""
+    pending, seen = [value], set()
+    while pending:
+        item = pending.pop()
+        if isinstance(item, TRACKED):
+            return True
+        if nest.is_nested(item) and id(item) not in seen:
+            seen.add(id(item))
+            pending += item.values() if isinstance(item, Mapping) else item
+    return False
+
+
+def attributes_of(module: Module) -> dict[str, Any]:
+    """The attributes worth saving, in name order. Methods that are a `tf.function` count."""
+    methods = {
+        name: getattr(module, name)
+        for ancestor in type(module).__mro__
+        for name, item in vars(ancestor).items()
+        if isinstance(getattr(item, "__func__", item), PolymorphicFunction)
+    }
+    found = sorted((methods | vars(module)).items())
+    return {name: value for name, value in found if holds_tracked(value)}
+
+
+def reachable(root: Any) -> Iterator[Any]:
+    pending, seen = [root], {}
+    while pending:
+        item = pending.pop()
+        if id(item) not in seen:
+            seen[id(item)] = item  # A bound method is made anew each time: keep its id taken.
+            yield item
+            if isinstance(item, Module):
+                pending += attributes_of(item).values()
+            elif nest.is_nested(item):
+                pending += item.values() if isinstance(item, Mapping) else item
+
+
+def trace_declared_functions(root: Any) -> None:
+    """Trace each function that has an `input_signature`. That may create more variables."""
+    traced: set[PolymorphicFunction] = set()
+    while waiting := [
+        item
+        for item in reachable(root)
+        if isinstance(item, PolymorphicFunction)
+        and item.input_signature is not None
+        and item not in traced
+    ]:
+        for function in waiting:
+            function.get_concrete_function()
+        traced.update(waiting)
+
+
+def traces_of(function: PolymorphicFunction) -> list[ConcreteFunction]:
+    return function._cache.traces
