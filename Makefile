@@ -1,0 +1,40 @@
+# Each target sets up the virtual environment that it needs. Python 3.11 or later must be there.
+PYTHON ?= python3
+ARGS ?=
+
+.PHONY: demo test lint bench sentence-search clean
+
+demo: .venv-demo/ready
+	.venv-demo/bin/python examples/demo/run.py build/demo
+
+test: .venv/ready
+	.venv/bin/pytest -n 2 $(ARGS)
+
+lint: .venv/ready
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: .venv-bench/ready
+	.venv-bench/bin/python benchmarks/compare.py $(ARGS)
+
+sentence-search: .venv-search/ready
+	.venv-search/bin/python examples/sentence_search/build.py build/sentence_search
+	.venv-search/bin/python examples/sentence_search/search.py build/sentence_search $(ARGS)
+
+clean:
+	rm -rf .venv .venv-demo .venv-bench .venv-search build dist
+
+.venv/ready: PACKAGES = -e '.[dev]'
+.venv-demo/ready: PACKAGES = -e .
+.venv-bench/ready: PACKAGES = -e . -r benchmarks/requirements.txt
+.venv-bench/ready: benchmarks/requirements.txt
+.venv-search/ready: PACKAGES = -e . -r examples/sentence_search/requirements.txt
+.venv-search/ready: examples/sentence_search/requirements.txt
+
+.venv/ready .venv-demo/ready .venv-bench/ready .venv-search/ready: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("tfc needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(PACKAGES)
+	touch $@
