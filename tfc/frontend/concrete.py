@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfc.frontend.context import context, scoped
 from tfc.frontend.execution import Executor
 from tfc.frontend.function_type import FunctionType, cast_argument, unbind
+from tfc.frontend.graph_view import Graph
 from tfc.frontend.python_types import Container, Literal
 from tfc.frontend.specs import TypeSpec
 from tfc.frontend.tensor import EagerTensor, Tensor, is_tensor
@@ -53,6 +55,10 @@ class ConcreteFunction:
         """The result, with specs in place of tensors."""
         return _specs(self.function_type.output)
 
+    @functools.cached_property
+    def graph(self) -> Graph:
+        return Graph(self._function)
+
     @property
     def inference_fn(self) -> AtomicFunction:
         return AtomicFunction(self)
@@ -81,9 +87,19 @@ class ConcreteFunction:
             variable._accessed()
         if context.graph:
             results = prims.call(*tensors, *self.captured_inputs, callee=self._function)
+        elif context.recorders:
+            results = self._run_under_tapes(tensors)
         else:
             results = self._executor.run(tensors)
         return self.function_type.output.from_tensors(iter(results))
+
+    def _run_under_tapes(self, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
+        arguments = [*tensors, *self.captured_inputs]
+        results = context.recorders[-1].run_function(self._function, arguments)
+        if results is not None:
+            return results
+        with scoped(recorders=()):
+            return self._executor.run(tensors)
 
     def pretty_printed_signature(self, verbose: bool = True) -> str:
         return self.function_type.describe()

@@ -7,9 +7,15 @@ from typing import Any
 
 from tfc.frontend.context import context
 from tfc.frontend.graph import leaked
-from tfc.frontend.tensor import SymbolicTensor, Tensor, eager
+from tfc.frontend.tensor import EagerTensor, SymbolicTensor, Tensor, eager
+from tfc.ir import prims
 from tfc.ir.interpreter import evaluate
 from tfc.ir.primitive import Primitive, set_default_emitter
+
+# Under a tape, these must run as forward versions that keep what their gradients need.
+_NESTED = (prims.call, prims.cond, prims.while_, prims.host_call)
+# The result of one of these may be the very array of another tensor.
+_ALIASING = (prims.stop_gradient, prims.read, prims.unbox, prims.list_read)
 
 
 def payloads(tensors: Sequence[Any]) -> list[Any]:
@@ -24,10 +30,17 @@ class Dispatcher:
         self, primitive: Primitive, operands: Sequence[Tensor], attributes: dict[str, Any]
     ) -> Sequence[Tensor]:
         if context.graph:
+            if context.recorders and primitive in _NESTED:
+                results = context.recorders[-1].run_nested(primitive, operands, attributes)
+                if results is not None:
+                    return results
             results = context.graph.apply(primitive, operands, attributes)
         else:
             arrays, types = payloads(operands), primitive.result_types(operands, attributes)
             results = list(map(eager, evaluate(primitive, arrays, attributes, types), types))
+            if primitive in _ALIASING and type(results[0]) is EagerTensor:
+                # A tape finds a watched tensor among a trace's constants by its array.
+                results[0].payload = results[0].payload.view()
         for recorder in context.recorders:
             recorder.record(primitive, operands, attributes, results)
         return results

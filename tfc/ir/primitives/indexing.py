@@ -48,11 +48,6 @@ def _(x: np.ndarray, indices: np.ndarray, *, axis: int) -> Any:
     return np.take(x, indices.astype(np.int64), axis) if (indices >= 0).all() else None
 
 
-@gather.gradient
-def _(dy: Any, y: Any, x: Any, indices: Any, *, axis: int) -> tuple[Any, None]:
-    return scatter(full(x.type.shape, 0, dy), indices, dy, axis=axis, combine="add"), None
-
-
 @primitive()
 def scatter(
     x: TensorType, indices: TensorType, updates: TensorType, *, axis: int, combine: str
@@ -90,8 +85,9 @@ def _(dy: Any, y: Any, x: Any, indices: Any, updates: Any, *, axis: int, combine
     if combine == "add":
         return dy, None, taken(dy)
     if combine == "replace":
-        zeros = full(updates.type.shape, 0, dy)
-        return scatter(dy, indices, zeros, axis=axis, combine=combine), None, taken(dy)
+        # The gather comes first, so that the scatter is the last user of `dy` and works in place.
+        d_updates, zeros = taken(dy), full(updates.type.shape, 0, dy)
+        return lambda: scatter(dy, indices, zeros, axis=axis, combine=combine), None, d_updates
     if combine == "multiply":
         raise LookupError("A scatter that multiplies has no gradient.")
     kept, won = (cast(equal(a, b), dtype=dy.type.dtype) for a, b in ((x, y), (updates, taken(y))))

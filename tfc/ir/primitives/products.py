@@ -76,9 +76,12 @@ def _(dy: Any, y: Any, left: Any, right: Any, *, batch: Paired, contract: Paired
         """The contracted axes of one side, in the order that the other side has them."""
         return tuple(own for _, own in sorted(zip(contract[1 - side], contract[side], strict=True)))
 
-    d_left = dot(dy, right, batch=(dy_batch, batch[1]), contract=(dy_columns, columns))
-    d_right = dot(left, dy, batch=(batch[0], dy_batch), contract=(rows, dy_rows))
-    return (
-        transpose(d_left, permutation=inverse(batch[0] + rows + partners(0))),
-        transpose(d_right, permutation=inverse(batch[1] + partners(1) + columns)),
-    )
+    def d_left() -> Any:
+        product = dot(dy, right, batch=(dy_batch, batch[1]), contract=(dy_columns, columns))
+        return transpose(product, permutation=inverse(batch[0] + rows + partners(0)))
+
+    def d_right() -> Any:
+        product = dot(left, dy, batch=(batch[0], dy_batch), contract=(rows, dy_rows))
+        return transpose(product, permutation=inverse(batch[1] + partners(1) + columns))
+
+    return d_left, d_right

@@ -9,9 +9,10 @@ import numpy as np
 
 from tfc.ir import dims
 from tfc.ir.dims import Dim, Shape
+from tfc.ir.dtypes import bool_
 from tfc.ir.errors import ShapeError
 from tfc.ir.primitive import Effect, Primitive, primitive
-from tfc.ir.primitives.elementwise import DATA
+from tfc.ir.primitives.elementwise import DATA, masked
 from tfc.ir.primitives.sources import scalar
 from tfc.ir.requirements import (
     require,
@@ -111,11 +112,6 @@ def _(x: np.ndarray, *, starts: Axes, sizes: Axes, steps: Axes) -> np.ndarray:
     return x[_selection(starts, sizes, steps)]
 
 
-@slice_.gradient
-def _(dy: Any, y: Any, x: Any, *, starts: Shape, sizes: Shape, steps: Shape) -> tuple[Any]:
-    return (pad(dy, scalar(0, dy), starts=starts, steps=steps, shape=x.type.shape),)
-
-
 def slice_axis(x: Any, axis: int, start: Dim, size: Dim, step: Dim = 1) -> Any:
     """Slice along one axis."""
     shape = x.type.shape
@@ -149,8 +145,12 @@ def _(x: np.ndarray, fill: np.ndarray, *, starts: Axes, steps: Axes, shape: Axes
 @pad.gradient
 def _(dy: Any, y: Any, x: Any, fill: Any, **placement: Shape) -> tuple[Any, Any]:
     inside = slice_(dy, starts=placement["starts"], sizes=x.type.shape, steps=placement["steps"])
-    border = pad(full(x.type.shape, 0, dy), scalar(1, dy), **placement)
-    return inside, dy * border
+
+    def border() -> Any:
+        is_border = pad(full(x.type.shape, False, bool_), scalar(True, bool_), **placement)
+        return masked(is_border, dy)
+
+    return inside, border
 
 
 @primitive(moves_data=True)

@@ -196,8 +196,9 @@ def _(dy: Any, y: Any, x: Any, kernel: Any, *, groups: Dim, **steps: Axes) -> tu
     dy = transpose(dy, permutation=(count + 1, *range(count + 1), count + 2))
     assert dot.gradient_rule
     d_patches, d_kernel = dot.gradient_rule(dy, None, patches, grouped, **_grouped_axes(count))
-    d_patches = reshape(d_patches, shape=(*patches.type.shape[:-2], x.type.shape[-1]))
-    return (
-        overlap_add(d_patches, spatial=x.type.shape[1:-1], **steps),
-        reshape(d_kernel, shape=kernel.type.shape),
-    )
+
+    def d_image() -> Any:
+        merged = reshape(d_patches(), shape=(*patches.type.shape[:-2], x.type.shape[-1]))
+        return overlap_add(merged, spatial=x.type.shape[1:-1], **steps)
+
+    return d_image, lambda: reshape(d_kernel(), shape=kernel.type.shape)

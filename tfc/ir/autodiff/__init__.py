@@ -1,0 +1,1 @@
+"""Reverse-mode differentiation, of recorded steps and of whole functions."""

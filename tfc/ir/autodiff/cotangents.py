@@ -1,0 +1,88 @@
+"""Cotangents: their types, their zeros and their running totals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from tfc.ir import prims
+from tfc.ir.autodiff.list_cotangents import add_lists, empty_list
+from tfc.ir.autodiff.staging import Staging
+from tfc.ir.dtypes import DType
+from tfc.ir.types import ListType, ReferenceType, TensorType, Type
+
+
+def is_differentiable(type_: Type | DType) -> bool:
+    """Whether it holds floats."""
+    if isinstance(type_, TensorType):
+        return type_.dtype.is_floating
+    if isinstance(type_, ReferenceType):
+        return type_.content.dtype.is_floating
+    if isinstance(type_, ListType):
+        return is_differentiable(type_.element)
+    return isinstance(type_, DType) and type_.is_floating
+
+
+def is_box(type_: Type) -> bool:
+    return isinstance(type_, TensorType) and type_.sizes is None
+
+
+def cotangent_type(type_: Type) -> Any:
+    """A variable's cotangent is the sum over all its reads."""
+    return type_.content if isinstance(type_, ReferenceType) else type_
+
+
+def full_like(x: Any, fill: Any) -> Any:
+    type_ = cotangent_type(x.type)
+    if is_box(type_):
+        return prims.reshape_like(prims.full(prims.ravel(x).type.shape, fill, x), x)
+    return prims.full(type_.shape, fill, type_.dtype)
+
+
+def zeros_like(x: Any) -> Any:
+    if isinstance(x.type, ListType):
+        return empty_list(x.type.element)
+    return full_like(x, blank(cotangent_type(x.type).dtype))
+
+
+def blank(dtype: DType) -> Any:
+    return b"" if dtype.kind == "string" else 0
+
+
+def conform(value: Any, type_: Type) -> Any:
+    """`value` under the sizes of `type_`, which it is known to have at run time."""
+    if value.type == type_ or not isinstance(type_, TensorType) or type_.sizes is None:
+        return value
+    return prims.unbox(value, shape=type_.sizes)
+
+
+class Cotangents:
+    """The total so far for each value. Values with one `key` share a total."""
+
+    def __init__(self, staging: Staging, key: Callable[[Any], Hashable]) -> None:
+        self.staging, self.key = staging, key
+        self.totals: dict[Hashable, Any] = {}
+
+    def get(self, x: Any) -> Any:
+        return self.totals.get(self.key(x))
+
+    def take(self, x: Any) -> Any:
+        """Remove the total, which may be None. The caller will add to it in place."""
+        return self.totals.pop(self.key(x), None)
+
+    def take_or_zeros(self, x: Any) -> Any:
+        total = self.take(x)
+        return zeros_like(x) if total is None else total
+
+    def add(self, x: Any, cotangent: Any) -> None:
+        if cotangent is None:
+            return
+        cotangent, total = conform(cotangent, cotangent_type(x.type)), self.take(x)
+        self.totals[self.key(x)] = cotangent if total is None else self._sum(total, cotangent)
+
+    def _sum(self, total: Any, addend: Any) -> Any:
+        if isinstance(total.type, ListType):
+            return add_lists(self.staging, addend, total)
+        if is_box(total.type) or is_box(addend.type):
+            return prims.reshape_like(prims.add(prims.ravel(total), prims.ravel(addend)), total)
+        return prims.add(total, addend)

@@ -1,0 +1,17 @@
+"""Python code that a gradient can pass through."""
+
+from __future__ import annotations
+
+from tfc.ir.values import HostFunction
+
+
+class DifferentiableHostFunction(HostFunction):
+    """The front end supplies both halves, so that the Python code itself runs only once."""
+
+    def forward(self) -> HostFunction:
+        """Gives the same results, and then a handle to a record of how they came about."""
+        raise NotImplementedError
+
+    def backward(self, given: int, wanted: int) -> HostFunction:
+        """Maps the handle, the float operands and the `given` cotangents to the `wanted` ones."""
+        raise NotImplementedError
