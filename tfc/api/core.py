@@ -2,13 +2,17 @@
 
 from tfc.frontend.context import executing_eagerly, init_scope, inside_function
 from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.devices import device
 from tfc.frontend.function import function
+from tfc.frontend.graph_view import Graph
+from tfc.frontend.indexed_slices import IndexedSlices
 from tfc.frontend.module import Module
+from tfc.frontend.names import get_current_name_scope, name_scope
 from tfc.frontend.python_types import type_spec_from_value
 from tfc.frontend.shape import TensorShape
 from tfc.frontend.specs import TensorSpec, TypeSpec
 from tfc.frontend.static import get_static_value
-from tfc.frontend.tensor import Tensor, is_symbolic_tensor, is_tensor
+from tfc.frontend.tensor import OPERATORS, Tensor, is_symbolic_tensor, is_tensor
 from tfc.frontend.variable import Variable
 from tfc.ir.dtypes import (
     DType,
@@ -27,11 +31,18 @@ from tfc.ir.dtypes import (
     uint64,
 )
 from tfc.ir.dtypes import bool_ as bool
+from tfc.ops import gathering
+
+# Variables offer these ops as methods, but lie in a layer below them.
+for _kind in ("update", "add", "sub", "min", "max"):
+    OPERATORS[f"scatter_nd_{_kind}"] = getattr(gathering, f"tensor_scatter_nd_{_kind}")
 
 half, double, newaxis = float16, float64, None
 
 __all__ = [
     "DType",
+    "Graph",
+    "IndexedSlices",
     "Module",
     "Tensor",
     "TensorShape",
@@ -41,12 +52,14 @@ __all__ = [
     "as_dtype",
     "bool",
     "convert_to_tensor",
+    "device",
     "double",
     "executing_eagerly",
     "float16",
     "float32",
     "float64",
     "function",
+    "get_current_name_scope",
     "get_static_value",
     "half",
     "init_scope",
@@ -57,6 +70,7 @@ __all__ = [
     "int64",
     "is_symbolic_tensor",
     "is_tensor",
+    "name_scope",
     "newaxis",
     "string",
     "type_spec_from_value",

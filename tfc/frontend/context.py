@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,12 +20,15 @@ class Context(threading.local):
     recorders: tuple[Any, ...] = ()  # Tapes and the like, each told of every primitive.
     op_name = ""  # The outermost public op in progress.
     location: Location | None = None  # Set while a deferred op is composed, far from its line.
+    name_scopes: tuple[str, ...] = ("",)  # The path of each open `tf.name_scope`.
+    is_checking = False  # Set inside an assertion, whose own ops may meet NaN.
 
 
 class Settings:
     """What all threads share."""
 
     run_eagerly = False
+    inspect_op: Callable[[str, Any], None] | None = None  # Sees each public op's name and results.
 
 
 context = Context()

@@ -6,6 +6,8 @@ import contextlib
 import re
 from typing import NamedTuple
 
+DEVICE_NAME = "/job:localhost/replica:0/task:0/device:CPU:0"
+
 
 class PhysicalDevice(NamedTuple):
     name: str

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from tfc.frontend import nest
+from tfc.frontend.names import name_scope, scoped_name
 from tfc.frontend.variable import Variable
 
 
@@ -17,11 +19,28 @@ class Module:
         if name is not None and not name.isidentifier():
             raise ValueError(f"A module's name must be a Python identifier, not {name!r}.")
         self._name = name
+        self._scope_path = f"{scoped_name(self.name)}/"
 
     @property
     def name(self) -> str:
         words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", type(self).__name__)
         return getattr(self, "_name", None) or words.lower()
+
+    @property
+    def name_scope(self) -> name_scope:
+        """The scope of its name, inside the scopes that were open when it was made."""
+        return name_scope(getattr(self, "_scope_path", f"{self.name}/"))
+
+    @classmethod
+    def with_name_scope(cls, method: Callable[..., Any]) -> Callable[..., Any]:
+        """Decorate a method, so that the variables that it makes carry the module's name."""
+
+        @functools.wraps(method)
+        def scoped_method(self: Module, *args: Any, **kwargs: Any) -> Any:
+            with self.name_scope:
+                return method.__get__(self)(*args, **kwargs)
+
+        return scoped_method
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -58,4 +77,4 @@ def _leaves(items: Any, seen: set[int]) -> Iterator[Variable | Module]:
             elif isinstance(item, Mapping):
                 yield from _leaves([item[key] for key in sorted(item, key=str)], seen)
             else:
-                yield from _leaves(item, seen)
+                yield from _leaves(nest.children(item), seen)

@@ -1,4 +1,4 @@
-"""`tf.nest`: nested lists, tuples, named tuples and mappings. A mapping goes in key order."""
+"""`tf.nest`: nested lists, tuples, mappings and records. A mapping goes in key order."""
 
 from __future__ import annotations
 
@@ -9,7 +9,29 @@ from typing import Any
 
 def is_nested(seq: Any) -> bool:
     """Whether `seq` is a container that `flatten` looks into."""
-    return isinstance(seq, list | tuple | Mapping)
+    return isinstance(seq, list | tuple | Mapping) or is_record(seq)
+
+
+def is_record(value: Any) -> bool:
+    """An attrs instance, or an object with `__tf_flatten__` and `__tf_unflatten__`."""
+    return hasattr(type(value), "__tf_flatten__") or hasattr(type(value), "__attrs_attrs__")
+
+
+def take_apart(record: Any) -> tuple[Any, list[Any]]:
+    """What `put_together` needs besides the parts, and the parts."""
+    if hasattr(record, "__tf_flatten__"):
+        metadata, parts = record.__tf_flatten__()
+        return metadata, list(parts)
+    return None, [getattr(record, field.name) for field in record.__attrs_attrs__]
+
+
+def put_together(cls: Any, metadata: Any, parts: Sequence[Any]) -> Any:
+    if hasattr(cls, "__tf_flatten__"):
+        return cls.__tf_unflatten__(metadata, tuple(parts))
+    record = object.__new__(cls)  # Converters and validators have seen the real values already.
+    for field, part in zip(cls.__attrs_attrs__, parts, strict=True):
+        object.__setattr__(record, field.name, part)
+    return record
 
 
 def is_namedtuple(value: Any) -> bool:
@@ -31,7 +53,7 @@ def _composite_type(value: Any, expand: bool) -> Any:
 def children(structure: Any) -> list[Any]:
     if isinstance(structure, Mapping):
         return [structure[key] for key in _sorted_keys(structure)]
-    return list(structure)
+    return take_apart(structure)[1] if is_record(structure) else list(structure)
 
 
 def rebuild(like: Any, items: Sequence[Any]) -> Any:
@@ -39,6 +61,8 @@ def rebuild(like: Any, items: Sequence[Any]) -> Any:
     if isinstance(like, Mapping):
         by_key = dict(zip(_sorted_keys(like), items, strict=True))
         return mapping_like(like, {key: by_key[key] for key in like})
+    if is_record(like):
+        return put_together(type(like), take_apart(like)[0], items)
     return type(like)(*items) if is_namedtuple(like) else type(like)(items)
 
 
@@ -93,9 +117,10 @@ def assert_same_structure(
     ]
     if kinds[0] != kinds[1] and (check_types or Mapping in kinds):
         raise differ(TypeError, "type")
-    if len(nest1) != len(nest2) or (Mapping in kinds and set(nest1) != set(nest2)):
+    ours, theirs = children(nest1), children(nest2)
+    if len(ours) != len(theirs) or (Mapping in kinds and set(nest1) != set(nest2)):
         raise differ(ValueError, "keys" if Mapping in kinds else "length")
-    for first, second in zip(children(nest1), children(nest2), strict=True):
+    for first, second in zip(ours, theirs, strict=True):
         assert_same_structure(first, second, check_types, expand_composites)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import types
 import weakref
 from collections import OrderedDict
@@ -16,7 +17,7 @@ from tfc.frontend.specs import TensorSpec, TypeSpec, VariableSpec
 from tfc.frontend.tensor import Tensor
 from tfc.frontend.trace_type import TraceType
 from tfc.frontend.variable import Variable
-from tfc.ir.dtypes import as_dtype
+from tfc.ir.dtypes import DType, as_dtype
 
 
 class TracingContext:
@@ -43,6 +44,10 @@ def trace_type_of(value: Any, context: TracingContext | None = None) -> TraceTyp
         return custom
     if isinstance(value, np.ndarray | np.generic):
         return TensorSpec(value.shape, as_dtype(value.dtype))
+    if hasattr(type(value), "__array__"):
+        return TensorSpec.from_tensor(convert_to_tensor(value))
+    if nest.is_record(value):
+        return Record(value, context)
     if isinstance(value, Mapping):
         items = {key: trace_type_of(value[key], context) for key in _stable_order(value)}
         return Container(nest.mapping_like(value, {key: items[key] for key in value}))
@@ -55,7 +60,7 @@ def trace_type_of(value: Any, context: TracingContext | None = None) -> TraceTyp
             f"A {type(value).__name__} cannot be an argument of a tf.function, because it is not "
             "hashable. Make it hashable, or give it a __tf_tracing_type__ method."
         ) from None
-    if isinstance(value, TraceType | frozenset):
+    if isinstance(value, TraceType | frozenset | DType):
         return Literal(value)
     try:
         context.weak_references.append(Weak(value))
@@ -139,7 +144,7 @@ class Container(TraceType):
         is_mapping = isinstance(structure, Mapping)
         self.keys = _stable_order(structure) if is_mapping else list(range(len(structure)))
         self.items: list[TraceType] = [structure[key] for key in self.keys]
-        self._form = (
+        self._form: tuple[Any, Any] = (
             _kind(structure),
             tuple(map(Literal, self.keys)) if is_mapping else len(self.keys),
         )
@@ -161,11 +166,14 @@ class Container(TraceType):
     def most_specific_common_supertype(self, others: Sequence[Any]) -> TraceType | None:
         if not all(map(self._is_like, others)):
             return None
-        items = [
+        items: list[Any] = [
             item.most_specific_common_supertype([other.items[at] for other in others])
             for at, item in enumerate(self.items)
         ]
-        return None if any(item is None for item in items) else Container(self._build(items))
+        return None if any(item is None for item in items) else self._with_items(items)
+
+    def _with_items(self, items: list[TraceType]) -> Container:
+        return Container(self._build(items))
 
     def placeholder_value(self, placeholder_context: Any) -> Any:
         return self._build([item.placeholder_value(placeholder_context) for item in self.items])
@@ -200,6 +208,44 @@ class Container(TraceType):
         if isinstance(self.structure, Mapping):
             return f"Dict[{', '.join(repr(list(pair)) for pair in self.structure.items())}]"
         return f"{type(self.structure).__name__.title()}[{', '.join(map(repr, self.items))}]"
+
+
+class Record(Container):
+    """An attrs instance, or an object with `__tf_flatten__`. It is typed by its parts."""
+
+    def __init__(self, value: Any, context: TracingContext) -> None:
+        self._class = type(value)
+        self._metadata, parts = nest.take_apart(value)
+        super().__init__([trace_type_of(part, context) for part in parts])
+        self._form = self._class, (trace_type_of(self._metadata, context), len(parts))
+
+    def _build(self, items: Sequence[Any]) -> Any:
+        return nest.put_together(self._class, self._metadata, items)
+
+    def _with_items(self, items: list[TraceType]) -> Container:
+        changed = copy.copy(self)
+        changed.structure = changed.items = items
+        return changed
+
+    def to_tensors(self, value: Any) -> list[Any]:
+        return super().to_tensors(nest.children(value))
+
+    def cast(self, value: Any, cast_context: Any) -> Any:
+        if type(value) is not self._class or not self._is_like(Record(value, TracingContext())):
+            raise TypeError(f"expected the structure {self!r}, but got {value!r}")
+        return super().cast(nest.children(value), cast_context)
+
+    def __repr__(self) -> str:
+        return f"{self._class.__name__}[{', '.join(map(repr, self.items))}]"
+
+
+def specs_of(type_: Any) -> Any:
+    """A value of this type, but with specs in place of its tensors."""
+    if isinstance(type_, Container):
+        return type_._build([specs_of(item) for item in type_.items])
+    return (
+        type_ if isinstance(type_, TypeSpec) or type_.flatten() else type_.placeholder_value(None)
+    )
 
 
 def _kind(structure: Any) -> Any:

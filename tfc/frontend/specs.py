@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from tfc.frontend.context import context
 from tfc.frontend.conversion import convert_to_tensor
@@ -33,9 +35,14 @@ class TypeSpec(TraceType):
 
     def is_compatible_with(self, spec_or_value: Any) -> bool:
         other = getattr(spec_or_value, "_type_spec", spec_or_value)
-        return isinstance(other, TypeSpec) and (
-            self.is_subtype_of(other) or other.is_subtype_of(self)
-        )
+        if not isinstance(other, TypeSpec) or not self.most_specific_common_supertype([other]):
+            return False
+        pairs: Any = zip(self.flatten(), other.flatten(), strict=True)
+        return all(ours.shape.is_compatible_with(theirs.shape) for ours, theirs in pairs)
+
+    def _map_tensor_specs(self, change: Callable[[TensorSpec], TensorSpec]) -> Any:
+        """The spec whose tensors have changed specs, as when a dataset batches its elements."""
+        raise TypeError(f"The values of {self!r} cannot be batched or sliced.")
 
 
 class TensorSpec(TypeSpec):
@@ -58,7 +65,12 @@ class TensorSpec(TypeSpec):
 
     def is_compatible_with(self, spec_or_tensor: Any) -> bool:
         other = spec_or_tensor
+        if not isinstance(other, TensorSpec | Arithmetic | np.ndarray | np.generic):
+            return False
         return self.dtype == other.dtype and self.shape.is_compatible_with(other.shape)
+
+    def _map_tensor_specs(self, change: Callable[[TensorSpec], TensorSpec]) -> TensorSpec:
+        return change(self)
 
     def is_subtype_of(self, other: Any) -> bool:
         return (

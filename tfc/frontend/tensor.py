@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tfc.frontend.devices import DEVICE_NAME
 from tfc.frontend.errors import OperatorNotAllowedInGraphError
 from tfc.frontend.shape import TensorShape, pattern_of
 from tfc.ir import dtypes, prims
@@ -98,6 +99,17 @@ class Tensor(Arithmetic):
     def ndim(self) -> int | None:
         return self.shape.rank
 
+    @property
+    def device(self) -> str:
+        return DEVICE_NAME
+
+    @property
+    def assign(self) -> Any:
+        """Only a slice of a variable has this method: `variable[1:].assign(value)`."""
+        if not hasattr(self, "slice_assigner"):
+            raise AttributeError("A tensor cannot be assigned. Use a tf.Variable.")
+        return self.slice_assigner
+
     def get_shape(self) -> TensorShape:
         return self.shape
 
@@ -124,7 +136,7 @@ class Tensor(Arithmetic):
 class EagerTensor(Tensor):
     """A tensor with a value. Compiled code reads and sets the `payload` slot directly."""
 
-    __slots__ = ("payload",)
+    __slots__ = ("payload", "slice_assigner")
 
     def __init__(self, payload: Any) -> None:
         self.payload = payload
@@ -132,10 +144,6 @@ class EagerTensor(Tensor):
     @property
     def type(self) -> Any:
         return TensorType(dtypes.BY_NUMPY[self.payload.dtype], self.payload.shape)
-
-    @property
-    def device(self) -> str:
-        return "/job:localhost/replica:0/task:0/device:CPU:0"
 
     def numpy(self) -> Any:
         """A copy of the value: an array, or a NumPy scalar or bytes."""
@@ -224,7 +232,7 @@ def handle_to(host_object: Any) -> OpaqueTensor:
 class SymbolicTensor(Tensor):
     """Stands for a value of the function being traced."""
 
-    __slots__ = ("graph", "region", "value")
+    __slots__ = ("graph", "region", "slice_assigner", "value")
 
     def __init__(self, value: Value, graph: Any, region: Region) -> None:
         self.value, self.graph, self.region = value, graph, region
@@ -246,8 +254,8 @@ class SymbolicTensor(Tensor):
             self.value = checked.value
 
     def __getattr__(self, name: str) -> Any:
-        hint = ": it has no value until the function runs" if name == "numpy" else ""
-        raise AttributeError(f"A symbolic tensor has no attribute {name!r}{hint}.")
+        hints = {"numpy": ": it has no value until the function runs", "assign": ": use a variable"}
+        raise AttributeError(f"A symbolic tensor has no attribute {name!r}{hints.get(name, '')}.")
 
     def __bool__(self) -> bool:
         raise OperatorNotAllowedInGraphError(
@@ -265,6 +273,15 @@ class SymbolicTensor(Tensor):
         raise NotImplementedError(
             "A symbolic tensor cannot be a NumPy array. Use tf ops on it, or tf.py_function."
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError(f"{self!r} belongs to a trace and has no value, so it cannot be pickled.")
+
+    def __copy__(self) -> SymbolicTensor:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> SymbolicTensor:
+        return self
 
     def __str__(self) -> str:
         shape = f", shape={self.shape}" if self.shape else ""

@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+import os
 import threading
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
 
 import numpy as np
 
-from tfc.frontend import operators
-from tfc.frontend.context import context, init_scope
+from tfc.frontend.context import context, init_scope, scoped
 from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.devices import DEVICE_NAME
 from tfc.frontend.dispatch import payloads
+from tfc.frontend.names import scoped_name
 from tfc.frontend.shape import TensorShape
 from tfc.frontend.tensor import Arithmetic, EagerTensor, OpaqueTensor, Tensor
+from tfc.frontend.variable_slices import coordinate_scatter, row_scatter, with_slice
 from tfc.ir import prims
 from tfc.ir.dtypes import DType
+from tfc.ir.errors import ShapeError
 from tfc.ir.types import ReferenceType
 from tfc.ir.values import Cell
 
-_update_lock = threading.RLock()
+
+class _Updates:
+    lock = threading.RLock()  # Makes an eager read, change and assignment one step.
+
+
+os.register_at_fork(after_in_child=lambda: setattr(_Updates, "lock", threading.RLock()))
 
 
 class Variable(Arithmetic):
@@ -27,6 +36,8 @@ class Variable(Arithmetic):
 
     In a `tf.function`, reads and assignments happen in program order on every call.
     """
+
+    is_internal = False  # True for state that tfc makes for an op, and that no object owns.
 
     def __init__(
         self,
@@ -45,9 +56,8 @@ class Variable(Arithmetic):
     ) -> None:
         if initial_value is None:
             raise ValueError("A variable needs an initial value.")
-        if (caching_device, variable_def, import_scope, synchronization, aggregation) != (
-            None,
-        ) * 5:
+        unsupported = (caching_device, variable_def, import_scope, synchronization, aggregation)
+        if any(each is not None for each in unsupported):
             raise NotImplementedError("tfc's variables live on one CPU, and have no protos.")
         if not validate_shape or not (shape is None or TensorShape(shape).is_fully_defined()):
             raise NotImplementedError("tfc's variables keep the shape of their initial value.")
@@ -61,7 +71,7 @@ class Variable(Arithmetic):
         cell = Cell(payloads([first])[0])
         self.handle: Tensor = OpaqueTensor(cell, ReferenceType(first.type))
         self.trainable = True if trainable is None else trainable
-        self.name = f"{name or 'Variable'}:0"
+        self.name = f"{scoped_name(name or 'Variable')}:0"
         self.constraint = constraint
         trace = context.graph
         while trace:
@@ -83,6 +93,10 @@ class Variable(Arithmetic):
     def shape(self) -> TensorShape:
         return TensorShape(self.handle.type.content.shape)
 
+    @property
+    def device(self) -> str:
+        return DEVICE_NAME
+
     def get_shape(self) -> TensorShape:
         return self.shape
 
@@ -103,32 +117,59 @@ class Variable(Arithmetic):
     def assign(
         self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True
     ) -> Any:
-        """Replace the value. Returns the new one."""
-        tensor = convert_to_tensor(value, self.dtype)
-        if tensor.type.sizes is None:
-            tensor = prims.unbox(tensor, shape=self.handle.type.content.shape)
+        """Replace the value. Returns this variable, as every method that assigns does."""
+        tensor = self._fitted(value)
         prims.assign(self._accessed(), tensor)
-        if not read_value:
-            return None
-        return prims.read(self.handle)
+        return self if read_value else None
 
     def assign_add(
         self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True
     ) -> Any:
-        """Add to the value. Returns the new one."""
-        return self._update(operators.add, delta, read_value)
+        """Add a tensor of the same shape."""
+        return self._update(lambda old: old + self._fitted(delta), read_value)
 
     def assign_sub(
         self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True
     ) -> Any:
-        """Subtract from the value. Returns the new one."""
-        return self._update(operators.subtract, delta, read_value)
+        """Subtract a tensor of the same shape."""
+        return self._update(lambda old: old - self._fitted(delta), read_value)
 
-    def _update(self, combine: Any, delta: Any, read_value: bool) -> Any:
-        delta = convert_to_tensor(delta, self.dtype)
-        self.shape.assert_is_compatible_with(delta.shape)
-        with _update_lock:
-            return self.assign(combine(prims.read(self.handle), delta), read_value=read_value)
+    scatter_update, scatter_add = row_scatter("replace"), row_scatter("add")
+    scatter_sub, scatter_mul = row_scatter("subtract"), row_scatter("multiply")
+    scatter_min, scatter_max = row_scatter("minimum"), row_scatter("maximum")
+    scatter_nd_update = coordinate_scatter("update")
+    scatter_nd_add, scatter_nd_sub = coordinate_scatter("add"), coordinate_scatter("sub")
+    scatter_nd_min, scatter_nd_max = coordinate_scatter("min"), coordinate_scatter("max")
+
+    def __getitem__(self, key: Any) -> Tensor:
+        """A slice of the value. Its `assign` method writes to that part of the variable."""
+        part: Any = self.read_value()[key]
+        part.slice_assigner = lambda value: self._update(lambda old: with_slice(old, key, value))
+        return part
+
+    def _fitted(self, value: Any) -> Tensor:
+        tensor, shape = convert_to_tensor(value, self.dtype), self.handle.type.content.shape
+        if tensor.type.sizes == shape:
+            return tensor
+        if not self.shape.is_compatible_with(tensor.shape):
+            raise ShapeError(
+                f"The variable {self.name!r} has the shape {self.shape}, and cannot take a value "
+                f"of the shape {tensor.shape}."
+            )
+        with scoped(op_name=context.op_name or "tf.Variable.assign"):
+            return prims.unbox(tensor, shape=shape)
+
+    def _update(self, change: Callable[[Tensor], Tensor], read_value: bool = True) -> Any:
+        with _Updates.lock:
+            return self.assign(change(prims.read(self.handle)), read_value=read_value)
+
+    def _refuse_augmented_assignment(self, other: Any) -> NoReturn:
+        raise RuntimeError(
+            "`variable += x` and its like would leave the variable as it is, and rebind the name. "
+            "Use variable.assign_add(x) or variable.assign(...), or write `y = variable + x`."
+        )
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ipow__ = _refuse_augmented_assignment
 
     def numpy(self) -> Any:
         """A copy of the value."""
@@ -144,6 +185,12 @@ class Variable(Arithmetic):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return self._eager_value().__array__(dtype, copy)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._eager_value().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._eager_value().__dlpack_device__()
 
     def __bool__(self) -> bool:
         return bool(self.read_value())

@@ -1,0 +1,93 @@
+"""`tf.print`."""
+
+from __future__ import annotations
+
+import logging
+import operator
+import pprint
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from tfc.frontend import nest
+from tfc.frontend.context import scoped
+from tfc.frontend.host import call_python, raising_op_errors
+from tfc.frontend.tensor import Tensor, is_tensor
+from tfc.ir import prims
+from tfc.ops.tensor_text import join_text, summary
+
+_LOGGERS = (logging.info, logging.warning, logging.error)
+
+
+class _Slot:
+    """Stands for a tensor while `pprint` lays out the structure around it."""
+
+    def __init__(self, position: int) -> None:
+        self.position = position
+
+    def __repr__(self) -> str:
+        return f"\0{self.position}\0"  # No repr of a string holds a raw NUL.
+
+
+def print(
+    *inputs: Any,
+    output_stream: Any = None,
+    summarize: int | None = 3,
+    sep: str = " ",
+    end: str = "\n",
+    name: str | None = None,
+) -> None:
+    """Print tensors and Python values, on every call of a compiled function.
+
+    `output_stream` is `sys.stderr` (the default), `sys.stdout`, "file://PATH" to append to, or
+    `logging.info`, `warning` or `error`. Each axis shows `summarize` items at both ends, or all
+    for -1.
+    """
+    write = _writer(output_stream)
+    edge_items = 3 if summarize is None else operator.index(summarize)
+    parts: list[str | Tensor] = []
+    with scoped(recorders=()):
+        for position, value in enumerate(inputs):
+            parts += [sep] * bool(position)
+            if is_tensor(value):
+                parts.append(summary(value, edge_items, quoted=len(inputs) > 1))
+            else:
+                parts += [value] if isinstance(value, str) else _structure(value, edge_items)
+        write(join_text([*parts, end]))
+
+
+def _structure(value: Any, edge_items: int) -> list[str | Tensor]:
+    leaves = nest.flatten(value, expand_composites=True)
+    if not any(map(is_tensor, leaves)):
+        return [pprint.pformat(value)]
+    slots = [_Slot(at) if is_tensor(leaf) else leaf for at, leaf in enumerate(leaves)]
+    pieces = re.split(r"\0(\d+)\0", pprint.pformat(nest.pack_sequence_as(value, slots, True)))
+    return [
+        summary(leaves[int(piece)], edge_items) if at % 2 else piece
+        for at, piece in enumerate(pieces)
+    ]
+
+
+def _writer(stream: Any) -> Callable[[Tensor], Any]:
+    if stream is None or stream is sys.stderr or stream is sys.__stderr__:
+        return lambda text: prims.print_(text, stream="stderr")
+    if stream is sys.stdout or stream is sys.__stdout__:
+        return lambda text: prims.print_(text, stream="stdout")
+    is_file = isinstance(stream, str) and stream.startswith("file://")
+    if not is_file and stream not in _LOGGERS:
+        raise ValueError(
+            f"tf.print cannot write to {stream!r}. Use sys.stdout, sys.stderr, 'file://PATH', or "
+            "logging.info, warning or error."
+        )
+
+    def write(text: Any) -> list[Tensor]:
+        with raising_op_errors():
+            if is_file:
+                with open(stream.removeprefix("file://"), "ab") as file:
+                    file.write(text.numpy())
+            else:
+                stream("%s", text.numpy().decode(errors="replace").removesuffix("\n"))
+        return []
+
+    return lambda text: call_python("tf.print", write, [text], ())
