@@ -27,25 +27,28 @@ _ERROR_CLASSES: dict[Any, type[errors.OpError]] = {
 }
 
 
+@contextmanager
+def eagerly() -> Iterator[None]:
+    """Run the user's code as if at the top level, whatever this thread was in the middle of."""
+    with emitting_to(dispatcher), scoped(graph=None, recorders=(), op_name="", location=None):
+        yield
+
+
 class EagerCallback:
     """A function from eager tensors to a sequence of them, as the `run` of a `HostFunction`."""
 
     def __init__(
-        self,
-        on_tensors: Callable[..., Sequence[Tensor]],
-        dtypes: Sequence[DType],
-        differentiable: bool,
+        self, on_tensors: Callable[..., Sequence[Tensor]], dtypes: Sequence[DType]
     ) -> None:
         self.on_tensors = on_tensors
         self.dtypes = dtypes  # An array of objects does not say whether it is a string or a handle.
-        self.differentiable = differentiable
 
     def __call__(self, *arrays: Any) -> list[Any]:
         tensors = [
             eager(array, TensorType(dtype, array.shape))
             for array, dtype in zip(arrays, self.dtypes, strict=True)
         ]
-        with emitting_to(dispatcher), scoped(graph=None, recorders=(), op_name="", location=None):
+        with eagerly():
             return payloads(self.on_tensors(*tensors))
 
 
@@ -54,14 +57,14 @@ def call_python(
     on_tensors: Callable[..., Sequence[Tensor]],
     operands: Sequence[Tensor],
     results: Results,
-    differentiable: bool = False,
+    kind: type[HostFunction] = HostFunction,
 ) -> Sequence[Tensor]:
     """Call `on_tensors` now, or in a trace, each time that the function gets this far."""
     if not context.graph:
         payloads(operands)  # A leaked tensor is an error here too.
         return on_tensors(*operands)
-    callback = EagerCallback(on_tensors, [operand.dtype for operand in operands], differentiable)
-    return prims.host_call(*operands, function=HostFunction(name, callback), results=results)
+    callback = EagerCallback(on_tensors, [operand.dtype for operand in operands])
+    return prims.host_call(*operands, function=kind(name, callback), results=results)
 
 
 @contextmanager

@@ -14,9 +14,11 @@ from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.host import call_python, raising_op_errors
 from tfc.frontend.shape import pattern_of
 from tfc.frontend.specs import TensorSpec, TypeSpec
+from tfc.frontend.tape.host import TapedFunction
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dtypes
 from tfc.ir.errors import DTypeError
+from tfc.ir.values import HostFunction
 from tfc.runtime.errors import InvalidArgumentError
 
 
@@ -63,7 +65,7 @@ class _Call:
     """One use of `py_function`."""
 
     op = "py_function"
-    differentiable = True
+    kind: type[HostFunction] = TapedFunction
 
     def __init__(self, func: Callable[..., Any], inputs: Sequence[Any], result_types: Any) -> None:
         self.func = func
@@ -82,7 +84,7 @@ class _Call:
         flat_specs = [flat for spec in self.result_specs for flat in spec.flatten()]
         types = tuple((spec.dtype, pattern_of(spec.shape)) for spec in flat_specs)
         with scoped(op_name=f"tf.{self.op}" if context.graph else ""):
-            flat = iter(call_python(self.name, self.run, operands, types, self.differentiable))
+            flat = iter(call_python(self.name, self.run, operands, types, self.kind))
         results = [spec.from_tensors(flat) for spec in self.result_specs]
         return results[0] if self.is_single else results
 
@@ -121,7 +123,7 @@ class _Call:
 
 class _NumPyCall(_Call):
     op = "numpy_function"
-    differentiable = False
+    kind = HostFunction
 
     def invoke(self, tensors: Sequence[Any]) -> Any:
         return self.func(*(x.numpy() if x.dtype is dtypes.string else np.array(x) for x in tensors))

@@ -43,14 +43,14 @@ class _Runner:
         with scoped(recorders=()):
             if context.graph:
                 return prims.call(*arguments, callee=self.function)
-            return list(map(_distinct, self._executor.run(list(arguments))))
+            return list(map(distinct, self._executor.run(list(arguments))))
 
     def __call__(self, arguments: Sequence[Tensor]) -> Sequence[Tensor]:
         results = run_function(self.function, arguments)
         return self.unrecorded(arguments) if results is None else results
 
 
-def _distinct(tensor: Any) -> Tensor:
+def distinct(tensor: Any) -> Tensor:
     """A tape tells tensors apart by identity, and a function may return one twice."""
     payload = tensor.payload
     return eager(payload.view() if isinstance(payload, np.ndarray) else payload, tensor.type)
@@ -176,7 +176,7 @@ def run_nested(
     trace, stage = context.graph, Stage()
     regions = [each for each in attributes.values() if isinstance(each, Region)]
     captures = [value for region in regions for value in region.captures]
-    _announce_variables(captures)
+    announce_variables(captures)
     if not (
         _tracked([*operands, *tensors_for(captures)])
         or _tracked_literals(_float_constants(regions))
@@ -198,7 +198,7 @@ def run_nested(
     ]
 
 
-def _announce_variables(captures: Sequence[Value]) -> None:
+def announce_variables(captures: Sequence[Value]) -> None:
     """Tapes do not see into a region, so they have not heard of the variables used only there."""
     references = [value for value in captures if isinstance(value.type, ReferenceType)]
     trace = context.graph

@@ -15,9 +15,9 @@ from typing import Any
 from tfc.frontend import nest
 from tfc.frontend.context import context, scoped, user_location
 from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.tape.calls import tensors_for
+from tfc.frontend.tape.calls import distinct, tensors_for
 from tfc.frontend.tape.recording import Recording, key_of
-from tfc.frontend.tensor import Tensor, eager
+from tfc.frontend.tensor import Tensor
 from tfc.frontend.variable import Variable
 from tfc.ir import dtypes, prims
 from tfc.ir.autodiff.cotangents import Cotangents, cotangent_type, is_differentiable, zeros_like
@@ -55,8 +55,8 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
         result, function = returned
         outputs = [convert_to_tensor(leaf) for leaf in nest.flatten(result)]
         gradient = _UserGradient(name, function, args, watcher)
-        outputs = (_mark_in_trace if context.graph else _mark_eagerly)(gradient, outputs)
-        return nest.pack_sequence_as(result, outputs)
+        mark = _mark_in_trace if context.graph else _mark_eagerly
+        return nest.pack_sequence_as(result, mark(gradient, outputs))
 
     return decorated
 
@@ -156,7 +156,7 @@ class _CustomStep(Step):
 
 
 def _mark_eagerly(gradient: _UserGradient, outputs: Sequence[Any]) -> Sequence[Tensor]:
-    step = _CustomStep(gradient, [eager(x.payload.view(), x.type) for x in outputs])
+    step = _CustomStep(gradient, list(map(distinct, outputs)))
     for tape in context.recorders:
         tape.add(step)
     return step.results

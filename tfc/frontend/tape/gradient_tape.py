@@ -13,11 +13,13 @@ from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.tape import deferred as deferred  # Importing it defines a gradient rule.
 from tfc.frontend.tape.jacobian import jacobians
 from tfc.frontend.tape.recording import Recording
+from tfc.frontend.tape.replay import caught_up
 from tfc.frontend.tensor import Tensor
 from tfc.frontend.variable import Variable
 from tfc.ir import prims
 from tfc.ir.autodiff.cotangents import cotangent_type, full_like, is_differentiable, zeros_like
 from tfc.ir.errors import ShapeError
+from tfc.ir.graph import Region
 from tfc.ir.requirements import require_equal
 
 
@@ -37,23 +39,38 @@ class GradientTape:
 
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
         self._persistent = persistent
-        self._watch_accessed_variables = watch_accessed_variables
+        self._watches_variables = watch_accessed_variables
         self._recording: Recording | None = None
+        # Inside a `with` block: what it put among the recorders, and where in a trace it began.
+        self._entered: Recording | None = None
+        self._region: Region | None = None
         self._variables: tuple[Variable, ...] = ()  # Those of a recording that has been released.
 
-    @property
-    def _is_on(self) -> bool:
-        return self._recording in context.recorders
-
     def __enter__(self) -> GradientTape:
-        if self._is_on:
-            raise ValueError("This tape is already recording. Nest a second tape instead.")
-        self._recording = self._recording or Recording(self._watch_accessed_variables)
-        context.recorders = (*context.recorders, self._recording)
+        if self._entered:
+            raise ValueError(_at_line("This tape is already recording. Nest a second one instead."))
+        self._entered = self._recording = self._recording or Recording(self._watches_variables)
+        self._region = context.graph and context.graph.builder.regions[-1]
+        context.recorders = (*context.recorders, self._entered)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        context.recorders = tuple(x for x in context.recorders if x is not self._recording)
+        self._fall_silent()
+        self._entered = self._region = None
+
+    def _fall_silent(self) -> None:
+        context.recorders = tuple(x for x in context.recorders if x is not self._entered)
+
+    def _require_recording(self, action: str) -> None:
+        if not (self._entered and self._recording):
+            raise ValueError(_at_line(f"This tape is not recording, so it cannot {action}."))
+        if self._entered not in context.recorders:
+            raise NotImplementedError(
+                _at_line(
+                    f"A tape cannot {action} inside a function, a branch or a loop that began "
+                    "after it did. To keep a value there from a gradient, use tf.stop_gradient."
+                )
+            )
 
     def watch(self, tensor: Any) -> None:
         """Follow a tensor, a variable, or a nested structure of them, from now on."""
@@ -76,20 +93,17 @@ class GradientTape:
     @contextmanager
     def stop_recording(self) -> Iterator[None]:
         """Leave what happens in this scope off the tape."""
-        if self._recording is None:
-            raise RuntimeError(_at_line("This tape is not recording, so it cannot stop."))
-        was_on = self._is_on
+        self._require_recording("stop")
         self.__exit__()
         try:
             yield
         finally:
-            if was_on:
+            if self._recording:
                 self.__enter__()
 
     def reset(self) -> None:
         """Forget everything that was recorded or watched, and go on recording."""
-        if not self._is_on:
-            raise ValueError(_at_line("A tape can be reset only while it is recording."))
+        self._require_recording("be reset")
         self.__exit__()
         self._recording = None
         self.__enter__()
@@ -173,15 +187,18 @@ class GradientTape:
         if self._recording is None:
             raise RuntimeError(
                 _at_line(
-                    "This tape holds no recording: it was never entered, or has given its gradient. "
+                    "This tape holds no recording: it was never entered, or it is used up. "
                     "For more than one, use tf.GradientTape(persistent=True)."
                 )
             )
+        regions = context.graph.builder.regions if context.graph else []
+        if self._region in regions[:-1]:
+            return caught_up(self._recording, regions[regions.index(self._region) + 1 :])
         return self._recording
 
     def _release(self) -> None:
         if not self._persistent:
-            self.__exit__()
+            self._fall_silent()
             self._variables, self._recording = self.watched_variables(), None
 
 

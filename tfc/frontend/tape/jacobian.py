@@ -22,7 +22,8 @@ def jacobians(
     shape = target.type.shape
     count = dims.product(shape[batch_rank:])
     types = [cotangent_type(source.type) for source in sources]
-    length, connected = prims.from_dim(count), set()
+    length = prims.from_dim(count)
+    connected: set[int] = set()
 
     def add_row(index: Tensor, *lists: Tensor) -> list[Tensor]:
         is_chosen = prims.equal(prims.iota(size=count, dtype=dtypes.int64), index)

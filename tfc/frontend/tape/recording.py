@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -33,6 +34,11 @@ class Recording:
         # Each tracked tensor, kept alive, and its first key: `set_shape` gives it another.
         self._tensors: dict[int, tuple[Tensor, Hashable]] = {}
         self._literals: dict[int, Tensor] = {}
+
+    def copy(self) -> Recording:
+        duplicate = Recording()
+        vars(duplicate).update({name: copy.copy(item) for name, item in vars(self).items()})
+        return duplicate
 
     def watch(self, tensor: Tensor) -> None:
         if is_differentiable(tensor.type):
@@ -84,7 +90,9 @@ class Recording:
         """For each source, its cotangent from the (target, cotangent) `seeds`, or None."""
         keys = [self._tensors.get(id(x), (x, key_of(x)))[1] for x in sources]
         totals = Cotangents(calls.TensorStaging(), key_of)
-        sweep(self.steps, seeds, self._tracked.intersection(keys), totals)
+        targets = {key_of(target) for target, _ in seeds}
+        known = [key for key in keys if key in self._tracked or key in targets]
+        sweep(self.steps, seeds, known, totals)
         return [totals.totals.get(key) for key in keys]
 
 

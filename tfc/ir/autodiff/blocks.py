@@ -153,11 +153,12 @@ class Block:
         """Save or recompute what this region defines, and leave the rest in `needs`."""
         region, recomputed = self.region, []
         for op in reversed(region.ops):
-            if _is_repeatable(op) and op.result in needs.values:
-                if op.primitive in _VIEWS or op.result in self.scope.invariant:
-                    del needs.values[op.result]
-                    needs.add(op.operands, op.symbols)
-                    recomputed.append(op)
+            if not (_is_repeatable(op) and op.result in needs.values):
+                continue
+            if op.primitive in _VIEWS or op.result in self.scope.invariant:
+                del needs.values[op.result]
+                needs.add(op.operands, op.symbols)
+                recomputed.append(op)
         own = [*region.parameters, *(result for op in region.ops for result in op.results)]
         own = [value for value in own if value in needs.values]
         symbols = needs.symbols & region.defines.union(*(op.defines for op in region.ops))

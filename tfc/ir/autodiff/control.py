@@ -188,11 +188,10 @@ class HostCall(Rebuilt):
 
     def pull_back(self, given: Sequence[Any], wanted: int, totals: Cotangents) -> None:
         present, sources = mask_of(x is not None for x in given), chosen(self.inputs, wanted)
+        operands = [self.results[-1], *self.floats, *chosen(given, present)]
         cotangents = prims.host_call(
-            self.results[-1],
-            *self.floats,
-            *chosen(given, present),
-            function=self.function.backward(present, wanted),
+            *operands,
+            function=self.function.backward(present, wanted, [x.type.dtype for x in operands]),
             results=tuple((x.type.dtype, static_pattern(x.type)) for x in sources),
         )
         for source, cotangent in zip(sources, cotangents, strict=True):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from tfc.ir.dtypes import DType
 from tfc.ir.values import HostFunction
 
 
@@ -12,6 +15,9 @@ class DifferentiableHostFunction(HostFunction):
         """Gives the same results, and then a handle to a record of how they came about."""
         raise NotImplementedError
 
-    def backward(self, given: int, wanted: int) -> HostFunction:
-        """Maps the handle, the float operands and the `given` cotangents to the `wanted` ones."""
+    def backward(self, given: int, wanted: int, dtypes: Sequence[DType]) -> HostFunction:
+        """Maps the handle, the float operands and the `given` cotangents to the `wanted` ones.
+
+        `dtypes` are those of all its arguments.
+        """
         raise NotImplementedError

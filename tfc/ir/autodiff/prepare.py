@@ -48,10 +48,10 @@ class _Flattener(Rewriter):
             return self.inline(attributes["callee"], operands)
         if primitive is prims.unbox and attributes["shape"] in (None, operands[0].type.sizes):
             return operands
-        if primitive is prims.deferred and self.expand:
-            if composed := self.expand(attributes["recipe"], operands, self.location):
-                pairs = zip(self.inline(composed, operands), attributes["results"], strict=True)
-                return [prims.unbox(value, shape=pattern) for value, (_, pattern) in pairs]
+        expand = self.expand if primitive is prims.deferred else None
+        if expand and (composed := expand(attributes["recipe"], operands, self.location)):
+            pairs = zip(self.inline(composed, operands), attributes["results"], strict=True)
+            return [prims.unbox(value, shape=pattern) for value, (_, pattern) in pairs]
         return super().apply(primitive, operands, attributes)
 
 
@@ -96,7 +96,8 @@ class _Hoister(Rewriter):
         )
         if not (rearranges or op.primitive in (prims.constant, prims.read)):
             return here
-        deepest = max((self.depths[item] for item in (*op.operands, *op.symbols)), default=0)
+        used: list[Value | Symbol] = [*op.operands, *op.symbols]
+        deepest = max((self.depths[item] for item in used), default=0)
         for depth, loop in self.loops:
             is_stale = op.primitive is prims.read and _may_assign(loop, op.operands[0])
             if depth >= deepest and not is_stale:

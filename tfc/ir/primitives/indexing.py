@@ -6,6 +6,7 @@ their indices first.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from tfc.ir import dtypes
 from tfc.ir.dims import Shape
 from tfc.ir.primitive import primitive
 from tfc.ir.primitives.elementwise import DATA, cast, equal, maximum
-from tfc.ir.primitives.reductions import require_combiner, ufunc
+from tfc.ir.primitives.reductions import product_of_others, require_combiner, ufunc
 from tfc.ir.primitives.shapes import full
 from tfc.ir.primitives.sources import scalar
 from tfc.ir.requirements import require_axes, require_dtype, require_same_shape
@@ -89,7 +90,12 @@ def _(dy: Any, y: Any, x: Any, indices: Any, updates: Any, *, axis: int, combine
         d_updates, zeros = taken(dy), full(updates.type.shape, 0, dy)
         return lambda: scatter(dy, indices, zeros, axis=axis, combine=combine), None, d_updates
     if combine == "multiply":
-        raise LookupError("A scatter that multiplies has no gradient.")
+
+        def over_group(f: Callable[[Any], Any], how: str) -> Any:
+            return taken(scatter(f(x), indices, f(updates), axis=axis, combine=how))
+
+        factors = scatter(full(x.type.shape, 1, x), indices, updates, axis=axis, combine=combine)
+        return dy * factors, None, taken(dy) * product_of_others(updates, over_group)
     kept, won = (cast(equal(a, b), dtype=dy.type.dtype) for a, b in ((x, y), (updates, taken(y))))
     ties = scatter(kept, indices, won, axis=axis, combine="add")
     share = dy / maximum(ties, scalar(1, dy))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -73,25 +74,47 @@ def spread(reduced: Any, shape: Shape, axes: Axes) -> Any:
     return broadcast(reshape(reduced, shape=kept), shape=shape)
 
 
+def product_of_others(x: Any, over_group: Callable[[Callable[[Any], Any], str], Any]) -> Any:
+    """For each element of `x`, the product of the rest of its group, without dividing by a zero.
+
+    `over_group(f, combine)` combines `f` of the elements of each group, in the shape of `x`.
+    """
+
+    def is_zero(z: Any) -> Any:
+        return equal(z, scalar(0, z))
+
+    def nonzero(z: Any) -> Any:
+        return select(is_zero(z), scalar(1, z), z)
+
+    def zeros(z: Any) -> Any:
+        return masked(is_zero(z), z)
+
+    def count(z: Any) -> Any:
+        return cast(is_zero(z), dtype=dtypes.int32)
+
+    other_zeros = over_group(count, "add") - count(x)
+    # A single other zero stays in as a factor, because the second derivative needs it.
+    lone_zero = masked(
+        equal(other_zeros, scalar(1, other_zeros)), over_group(zeros, "add") - zeros(x)
+    )
+    factor = select(is_zero(other_zeros), scalar(1, x), lone_zero)
+    return factor * (over_group(nonzero, "multiply") / nonzero(x))
+
+
 @reduce.gradient
 def _(dy: Any, y: Any, x: Any, *, axes: Axes, combine: str) -> tuple[Any]:
     def back(reduced: Any) -> Any:
         return spread(reduced, x.type.shape, axes)
 
-    def count(condition: Any) -> Any:
-        return reduce(cast(condition, dtype=x.type.dtype), axes=axes, combine="add")
+    def over_group(f: Callable[[Any], Any], how: str) -> Any:
+        return back(reduce(f(x), axes=axes, combine=how))
 
     if combine == "add":
         return (back(dy),)
     if combine == "multiply":
-        # The product of the others, without dividing by a zero.
-        is_zero = equal(x, scalar(0, x))
-        nonzero = select(is_zero, scalar(1, x), x)
-        others = back(reduce(nonzero, axes=axes, combine=combine)) / nonzero
-        other_zeros = back(count(is_zero)) - cast(is_zero, dtype=x.type.dtype)
-        return (masked(equal(other_zeros, scalar(0, x)), back(dy) * others),)
-    chosen = equal(x, back(y))  # Ties share the gradient.
-    return (cast(chosen, dtype=x.type.dtype) * back(dy / count(chosen)),)
+        return (back(dy) * product_of_others(x, over_group),)
+    chosen = cast(equal(x, back(y)), dtype=x.type.dtype)  # Ties share the gradient.
+    return (chosen * back(dy / reduce(chosen, axes=axes, combine="add")),)
 
 
 @primitive()
@@ -143,12 +166,15 @@ def _(dy: Any, y: Any, x: Any, *, axis: int, combine: str) -> tuple[Any]:
         return (sum_of_later(dy),)
     if combine != "multiply":
         raise LookupError(f"A running {combine} has no gradient.")
-    # The first zero counts as one for its own gradient. Everything after it gets none.
     is_zero = equal(x, scalar(0, x))
     zeros_so_far = running(cast(is_zero, dtype=dtypes.int32))
-    is_first = elementwise.and_(is_zero, equal(zeros_so_far, scalar(1, zeros_so_far)))
-    at_first = sum_of_later(dy * running(select(is_first, scalar(1, x), x), combine))
-    return (select(is_first, at_first, sum_of_later(dy * y) / select(is_zero, scalar(1, x), x)),)
+    result = sum_of_later(dy * y) / select(is_zero, scalar(1, x), x)
+    # A zero cannot be divided out. Only the first has a gradient, and the second a second one.
+    for ordinal in (1, 2):
+        is_it = elementwise.and_(is_zero, equal(zeros_so_far, scalar(ordinal, zeros_so_far)))
+        without_it = running(select(is_it, scalar(1, x), x), combine)
+        result = select(is_it, sum_of_later(dy * without_it), result)
+    return (result,)
 
 
 @primitive()
