@@ -24,6 +24,7 @@ from tfc.ops.losses import (
 )
 from tfc.ops.norms import l2_normalize
 from tfc.ops.pooling import avg_pool, avg_pool1d, avg_pool2d, max_pool, max_pool1d, max_pool2d
+from tfc.ops.random import dropout
 from tfc.ops.sorting import in_top_k, top_k
 
 swish = silu
@@ -39,6 +40,7 @@ __all__ = [
     "conv2d_transpose",
     "convolution",
     "depthwise_conv2d",
+    "dropout",
     "elu",
     "embedding_lookup",
     "gelu",

@@ -14,6 +14,7 @@ from tfc.ops.creation import (
     zeros_like,
 )
 from tfc.ops.creation import range_ as range
+from tfc.ops.functional import foldl, foldr, map_fn, scan, vectorized_map
 from tfc.ops.gathering import (
     boolean_mask,
     dynamic_partition,
@@ -54,9 +55,12 @@ __all__ = [
     "expand_dims",
     "eye",
     "fill",
+    "foldl",
+    "foldr",
     "gather",
     "gather_nd",
     "linspace",
+    "map_fn",
     "meshgrid",
     "one_hot",
     "ones",
@@ -68,6 +72,7 @@ __all__ = [
     "reshape",
     "reverse",
     "roll",
+    "scan",
     "scatter_nd",
     "sequence_mask",
     "shape",
@@ -85,6 +90,7 @@ __all__ = [
     "tile",
     "transpose",
     "unstack",
+    "vectorized_map",
     "where",
     "zeros",
     "zeros_like",

@@ -18,7 +18,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from tfc.frontend import nest, recipes
-from tfc.frontend.context import context, scoped, user_location
+from tfc.frontend.context import Settings, context, scoped, user_location
 from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.dispatch import dispatcher
 from tfc.frontend.graph import Trace
@@ -36,7 +36,8 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 _COMPOSERS: dict[str, Callable[..., Any]] = {}
-_TRIAL_RANKS = range(7)
+# The last is far above the rest, so that broadcasting against a known rank does not hide it.
+_TRIAL_RANKS = (0, 1, 2, 3, 4, 5, 9)
 
 
 def op(name: str) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
@@ -50,17 +51,20 @@ def op(name: str) -> Callable[[Callable[Parameters, Result]], Callable[Parameter
             roll_back = context.graph and context.graph.builder.checkpoint()
             context.op_name = f"tf.{name}"
             try:
-                return compose(*args, **kwargs)
+                result = compose(*args, **kwargs)
             except NotStaticError as error:
                 if not roll_back:
                     raise
                 roll_back()
-                return _defer(name, args, kwargs, error)
+                result = _defer(name, args, kwargs, error)
             except OpError as error:
                 error.args = (f"tf.{name}: {error.message}",)
                 raise
             finally:
                 context.op_name = ""
+            if Settings.inspect_op:
+                Settings.inspect_op(name, result)
+            return result
 
         _COMPOSERS[name] = compose
         return public
@@ -143,16 +147,26 @@ def _try_out(recipe: str, tensors: Sequence[Tensor], cause: Exception) -> tuple[
     types = [tensor.type for tensor in tensors]
     known = [constant_elements(context.graph.value_of(tensor)) for tensor in tensors]
     box_count = sum(type_.sizes is None for type_ in types)
+    errors: list[Exception] = []
     for ranks_only, operand_sets in _made_up_operands(types, known):
         trials = []
         for made_up_types, values in operand_sets:
             try:
                 trials.append(compose_recipe(recipe, made_up_types, values, user_location())[1])
             except (ValueError, TypeError, OpError) as error:
-                cause = error if isinstance(error, DTypeError) else cause
+                errors.append(error)
         if trials:
             return trials, ranks_only and box_count == 1 and len(trials) > 2
-    raise cause from None
+    raise _real_error(errors) or cause from None
+
+
+def _real_error(errors: Sequence[Exception]) -> Exception | None:
+    """An error that is the user's: it is about a dtype, or comes whatever was made up."""
+    messages = list(map(str, errors))
+    for error in errors:
+        if isinstance(error, DTypeError) or messages.count(str(error)) > len(errors) / 2:
+            return error
+    return None
 
 
 def _made_up_operands(
@@ -185,7 +199,7 @@ def _made_up_operands(
     yield True, [guess(ranks, None, False) for ranks in equal]
     yield False, [guess(ranks, None, False) for ranks in mixed]
     for counting in (False, True):
-        for rank_sets in (equal, mixed):
+        for rank_sets in (equal[:-1], mixed):
             yield (
                 False,
                 [guess(ranks, size, counting) for ranks in rank_sets for size in (1, 2, 3, 4)],

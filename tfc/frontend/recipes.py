@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.shape import TensorShape
 from tfc.frontend.tensor import Arithmetic, Tensor
-from tfc.ir.dtypes import DType, as_dtype
+from tfc.ir.dtypes import DType, as_dtype, string
 
 
 def encode(value: Any, tensors: list[Tensor]) -> Any:
@@ -20,8 +21,11 @@ def encode(value: Any, tensors: list[Tensor]) -> Any:
             tensors.append(convert_to_tensor(value))
             return {"tensor": len(tensors) - 1}
         case np.ndarray() | np.generic():
-            items = encode(value.ravel().tolist(), tensors)
-            return {"array": [as_dtype(value.dtype).name, list(value.shape), items]}
+            dtype = as_dtype(value.dtype)
+            if dtype is string:
+                return {"strings": [list(value.shape), encode(value.ravel().tolist(), tensors)]}
+            data = base64.b64encode(value.astype(dtype.numpy).tobytes()).decode()
+            return {"array": [dtype.name, list(value.shape), data]}
         case None | bool() | int() | str():
             return value
         case float():
@@ -51,8 +55,10 @@ def decode(encoded: Any, tensors: Sequence[Tensor]) -> Any:
             return [decode(item, tensors) for item in encoded]
         case {"tensor": position}:
             return tensors[position]
-        case {"array": [dtype, shape, items]}:
-            return np.array(decode(items, tensors), as_dtype(dtype).numpy).reshape(shape)
+        case {"array": [dtype, shape, data]}:
+            return np.frombuffer(base64.b64decode(data), as_dtype(dtype).numpy).reshape(shape)[()]
+        case {"strings": [shape, items]}:
+            return np.array(decode(items, tensors), object).reshape(shape)
         case {"float": text}:
             return float(text)
         case {"bytes": text}:

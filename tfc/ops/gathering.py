@@ -149,7 +149,12 @@ def gather_nd(
 def _scatter(x: Tensor, indices: Any, updates: Tensor, combine: str, policy: str = "") -> Tensor:
     if not x.type.rank:
         raise ShapeError("cannot scatter into a scalar")
-    positions, depth = _linear_positions(as_indices(indices), x.type.shape, policy)
+    indices = as_indices(indices)
+    if indices.type.rank and not isinstance(indices.type.shape[-1], int):
+        outer = indices.type.rank - 1  # The ranks tell how many coordinates there must be.
+        implied = max(x.type.rank + outer - updates.type.rank, 0)
+        indices = prims.unbox(indices, shape=(*(None,) * outer, implied))
+    positions, depth = _linear_positions(indices, x.type.shape, policy)
     if x.dtype.is_bool:
         combine = {"add": "or", "maximum": "or", "minimum": "and"}.get(combine, combine)
     result = prims.scatter(_merge_leading(x, depth), positions, updates, axis=0, combine=combine)

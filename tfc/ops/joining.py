@@ -13,6 +13,7 @@ from tfc.frontend.conversion import (
     stack_tensors,
     with_common_rank,
 )
+from tfc.frontend.indexing import positions_along
 from tfc.frontend.static import (
     as_dim,
     as_dims,
@@ -75,11 +76,9 @@ def unstack(
 ) -> list[Tensor]:
     """The slices along `axis`, as a list. `num` says how many there are if the shape does not."""
     x = convert_to_tensor(value)
+    if num is None and (x.type.sizes is None or x.shape[normalize_axis(axis, x.type.rank)] is None):
+        raise ValueError(f"tf.unstack cannot count the slices of the shape {x.shape}. Give `num`.")
     shape, axis = x.type.shape, normalize_axis(axis, x.type.rank)
-    if num is None and not isinstance(shape[axis], int):
-        raise ValueError(
-            f"tf.unstack cannot tell how many slices the shape {x.shape} has. Give num."
-        )
     count = static_size(shape[axis] if num is None else as_dim(num))
     require_equal(shape[axis], count, f"axis {axis} of the shape ", shape, f" is not {count} long")
     rest = shape[:axis] + shape[axis + 1 :]
@@ -172,19 +171,20 @@ def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
 @op("roll")
 def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
     """`input` shifted towards larger indices along each axis. What falls off comes round."""
-    x, axes, shifts = convert_to_tensor(input), static_value(axis), as_dims(shift)
+    x, axes, shifts = convert_to_tensor(input), static_value(axis), as_vector(shift, "shift")
     axes = axes if isinstance(axes, list) else [axes]
     if len(axes) != len(shifts):
         raise ShapeError(f"there are {len(shifts)} shifts for {len(axes)} axes")
     for each, distance in zip(axes, shifts, strict=True):
         each = normalize_axis(each, x.type.rank)
         size = x.type.shape[each]
-        tail = dims.clamp(distance % dims.maximum(size, 1), 0, size)
-        pieces = (
-            prims.slice_axis(x, each, size - tail, tail),
-            prims.slice_axis(x, each, 0, size - tail),
-        )
-        x = prims.concatenate(*pieces, axis=each)
+        if isinstance(size, int) and isinstance(distance, int):
+            tail = distance % max(size, 1)
+            head = prims.slice_axis(x, each, 0, size - tail)
+            x = prims.concatenate(prims.slice_axis(x, each, size - tail, tail), head, axis=each)
+        else:
+            places = positions_along((size,), 0) - prims.from_dim(distance)
+            x = prims.gather(x, prims.floor_modulo(places, prims.from_dim(size)), axis=each)
     return x
 
 
