@@ -110,7 +110,9 @@ class _Restorer:
             case {"kind": "variable", "name": str(name), "trainable": bool(trainable)}:
                 value = EagerTensor(self.array(node["tensor"]))
                 handle = OpaqueTensor(Cell(value.payload), ReferenceType(value.type))
-                return Variable._from_handle(handle, trainable, name)
+                variable = Variable._from_handle(handle, trainable, name)
+                variable.is_internal = bool(node["internal"])
+                return variable
             case {"kind": "tensor", "tensor": key}:
                 return EagerTensor(self.array(key))
             case {"kind": "host_object"}:

@@ -110,7 +110,7 @@ class _ObjectGraph:
             case Variable():
                 key = self._key(item.handle.payload.array)  # type: ignore[attr-defined]
                 flags = {"name": item.name, "trainable": bool(item.trainable)}
-                return {"kind": "variable", "tensor": key, **flags}
+                return {"kind": "variable", "tensor": key, **flags, "internal": item.is_internal}
             case PolymorphicFunction():
                 return self._function(item)
             case ConcreteFunction():
@@ -180,13 +180,15 @@ class _ObjectGraph:
             )
         if not isinstance(tensor.type, ReferenceType):
             return self.number(tensor)
-        if _identity(tensor) not in self._variables:
-            name = next((x.name for x in concrete.variables if x.handle is tensor), "")
+        used = next((each for each in concrete.variables if each.handle is tensor), None)
+        variable = self._variables.get(_identity(tensor), used)
+        if variable is None or not (variable.is_internal or _identity(tensor) in self._variables):
             raise AssertionError(
-                f"`{concrete.name}` uses the variable {name!r}, a {tensor.type.content}, which the "
-                "saved object does not own. Assign the variable to an attribute of that object."
+                f"`{concrete.name}` uses the variable {getattr(used, 'name', '')!r}, a "
+                f"{tensor.type.content}, which the saved object does not own. Assign the variable "
+                "to an attribute of that object."
             )
-        return self.number(self._variables[_identity(tensor)])
+        return self.number(variable)
 
     def _warn_of_host_calls(self, concrete: ConcreteFunction) -> None:
         call = next(_host_calls(concrete._function, set()), None)

@@ -67,7 +67,7 @@ def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
 def encode(value: Any) -> Any:
     """A trace type, or a default. `decode` gives a value, with specs where the type has them."""
     match value:
-        case Container():
+        case Container() if type(value) is Container:  # A subclass needs the user's own class.
             return encode(value.structure)
         case Literal() | Weak():
             return encode(value.placeholder_value(None))

@@ -32,7 +32,7 @@ def serialize(arrays: Mapping[str, np.ndarray]) -> bytes:
     return safetensors.numpy.save(plain)
 
 
-def deserialize(data: mmap.mmap) -> dict[str, np.ndarray]:
+def deserialize(data: mmap.mmap | bytes) -> dict[str, np.ndarray]:
     """Views of `data`, where safetensors' own reader would copy. Raises ValueError if malformed."""
     start = 8 + int.from_bytes(data[:8], "little")
     try:

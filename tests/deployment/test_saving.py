@@ -1,0 +1,202 @@
+"""What a saved model keeps, beyond the conformance cases."""
+
+import collections
+import gc
+import mmap
+
+import numpy as np
+import pytest
+from deployment_support import module_with
+
+import tfc as tf
+
+VECTOR = tf.TensorSpec([None])
+Point = collections.namedtuple("Point", "x y")
+
+
+@pytest.fixture
+def round_trip(tmp_path):
+    def save_and_load(obj, **options):
+        tf.saved_model.save(obj, tmp_path / "model", **options)
+        return tf.saved_model.load(tmp_path / "model")
+
+    return save_and_load
+
+
+def test_variables_of_every_dtype_and_layout(round_trip):
+    names = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
+    values = [np.arange(6).reshape(2, 3).astype(name) for name in names.split()]
+    values += [np.float32(2), np.zeros((0, 3)), b"one", [[b"a\0", b""], [b"\xff", b"d"]]]
+    variables = [tf.Variable(value) for value in values]
+    variables.append(tf.Variable(tf.transpose(values[3])))
+    variables.append(tf.Variable(tf.broadcast_to([1, 2], [3, 2])))
+    variables.append(tf.Variable(tf.zeros([0], tf.string)))
+    loaded = round_trip(module_with(all=variables)).all
+    for before, after in zip(variables, loaded, strict=True):
+        assert (after.dtype, after.shape, after.name) == (before.dtype, before.shape, before.name)
+        np.testing.assert_array_equal(after.numpy(), before.numpy())
+
+
+def test_weights_are_mapped_and_assignments_never_reach_the_file(round_trip, tmp_path):
+    first = tf.ones([1000])
+    model = module_with(a=tf.Variable(first), b=tf.Variable(first))
+    model.bump = tf.function(lambda: model.a.assign_add(first), input_signature=[])
+    loaded = round_trip(model)
+    owner = loaded.a.handle.payload.array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    assert isinstance(owner.obj, mmap.mmap)
+    assert [loaded.bump().numpy()[0] for _ in range(2)] == [2, 3]
+    assert loaded.b.numpy()[0] == tf.saved_model.load(tmp_path / "model").a.numpy()[0] == 1
+
+
+def test_a_loaded_model_outlives_a_save_over_its_directory(round_trip):
+    old = round_trip(module_with(weights=tf.Variable(np.arange(10_000))))
+    new = round_trip(module_with(weights=tf.Variable(-np.arange(10_000))))
+    assert (old.weights.numpy()[-1], new.weights.numpy()[-1]) == (9999, -9999)
+
+
+def test_cycles_shared_objects_and_mixed_containers(round_trip):
+    child = module_with(bias=tf.Variable(1.0))
+    root = module_with(
+        items=[3, child, Point(child.bias, "text")], table={1: child, "n": 5}, rate=2
+    )
+    child.parent = root
+    root.items.append(root.items)
+    loaded = round_trip(root)
+    assert loaded.items[0] is None and loaded.items[3] is loaded.items
+    assert loaded.table == {1: loaded.items[1]} and loaded.items[1].parent is loaded
+    assert loaded.items[2].x is loaded.items[1].bias
+    assert len(loaded.variables) == 1
+    assert not hasattr(loaded, "rate") and not callable(loaded)
+
+
+def test_variables_that_the_first_trace_creates_are_saved(round_trip):
+    class Lazy(tf.Module):
+        @tf.function(input_signature=[VECTOR])
+        def __call__(self, x):
+            if not hasattr(self, "gain"):
+                self.gain = tf.Variable(3.0)
+            return x * self.gain
+
+    loaded = round_trip(Lazy())
+    assert (loaded.gain.numpy(), loaded([2.0]).numpy().tolist()) == (3, [6])
+
+
+def test_every_kind_of_parameter(round_trip):
+    @tf.function
+    def f(point, /, *rest, dtype=tf.int32, activation=tf.nn.relu, fill=b"\xff", **extra):
+        total = activation(point.x + point.y + sum(rest) + extra["more"])
+        return Point(tf.cast(total, dtype), collections.OrderedDict(z=fill, a=None))
+
+    one = tf.constant(1.0)
+    for dtype in (tf.int32, tf.float64):
+        f(Point(one, one), one, 0.5, dtype=dtype, more=one)
+    loaded = round_trip(module_with(f=f)).f
+    assert loaded(Point(one, -one * 9), one, 0.5, more=one).x.numpy() == 0
+    result = loaded(Point(one, 2.0), one, 0.5, dtype=tf.float64, more=one)
+    assert (result.x.numpy(), result.x.dtype, list(result.y)) == (5.5, tf.float64, ["z", "a"])
+    assert result.y["z"].numpy() == b"\xff"
+    with pytest.raises(ValueError, match=r"(?s)has no trace for.*0\.25.*was saved with.*0\.5"):
+        loaded(Point(one, one), one, 0.25, more=one)
+
+
+def test_the_most_specific_trace_is_chosen_also_when_functions_run_eagerly(round_trip):
+    known = tf.function(lambda x: x.shape[0] or -1)
+    for shape in ([2], [None]):
+        known.get_concrete_function(tf.TensorSpec(shape))
+    loaded = round_trip(module_with(known=known)).known
+    assert [loaded(np.ones(size, np.float32)).numpy() for size in (2, 3)] == [2, -1]
+    tf.config.run_functions_eagerly(True)
+    try:
+        assert loaded([1.0, 2.0]).numpy() == 2
+    finally:
+        tf.config.run_functions_eagerly(False)
+
+
+def test_a_variable_argument_and_an_unknown_rank(round_trip):
+    add = tf.function(lambda total, x: total.assign_add(tf.reduce_sum(tf.square(x))))
+    add.get_concrete_function(tf.Variable(0.0), tf.TensorSpec(None))
+    loaded, total = round_trip(module_with(add=add)), tf.Variable(1.0)
+    loaded.add(total, tf.ones([2, 3]))
+    assert total.numpy() == 7
+
+
+def test_a_seeded_random_op_goes_on_where_it_was_saved(round_trip):
+    model = module_with(
+        draw=tf.function(lambda: tf.random.uniform([2], seed=4), input_signature=[])
+    )
+    first = model.draw().numpy()
+    again = round_trip(round_trip(model))
+    np.testing.assert_array_equal(second := again.draw().numpy(), model.draw().numpy())
+    assert (first != second).all()
+
+
+def test_a_custom_gradient_is_saved(round_trip):
+    @tf.custom_gradient
+    def clipped(x):
+        return x * 10.0, lambda upstream: upstream * 0.5
+
+    loaded = round_trip(module_with(f=tf.function(lambda x: clipped(x), input_signature=[VECTOR])))
+    x = tf.Variable([1.0])
+    with tf.GradientTape() as tape:
+        y = loaded.f(x)
+    assert (y.numpy()[0], tape.gradient(y, x).numpy()[0]) == (10, 0.5)
+
+
+def test_signatures_name_their_tensors_and_survive_another_save(round_trip):
+    @tf.function(input_signature=[tf.TensorSpec([], name="z:0"), [tf.TensorSpec([])] * 2])
+    def many(first, pair):
+        return [first * 100 + pair[0] * 10 + pair[1] + float(step) for step in range(11)]
+
+    model = module_with(many=many)
+    assert list(round_trip(model).signatures) == ["serving_default"]
+    signature = round_trip(round_trip(model, signatures={"a/b": many})).signatures["a/b"]
+    gc.collect()
+    outputs = signature(**{"z:0": 1.0, "pair": 2.0, "pair_1": 3.0})
+    assert [outputs[f"output_{step}"].numpy() for step in range(11)] == list(range(123, 134))
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: x, "is not a tf.function"),
+        (tf.function(lambda x: x), "has 0 traces"),
+        (tf.function(lambda x: {"a": [x]}, input_signature=[VECTOR]), "must return a tensor"),
+        (
+            tf.function(lambda x, y: x, input_signature=[tf.TensorSpec([], name="n")] * 2),
+            "more than one of its inputs is named 'n'",
+        ),
+    ],
+)
+def test_a_bad_signature_is_refused_before_anything_is_written(tmp_path, function, message):
+    with pytest.raises(ValueError, match=f"'serving_default' cannot be made: .*{message}"):
+        tf.saved_model.save(tf.Module(), tmp_path / "model", signatures=function)
+    assert not list(tmp_path.iterdir())
+
+
+def test_what_cannot_be_saved_is_warned_of(round_trip):
+    apply = tf.function(lambda x, how: how(x))
+    apply(tf.constant(1.0), tf.abs)
+    with pytest.warns(UserWarning, match="A trace of `<lambda>` is left out"):
+        loaded = round_trip(module_with(apply=apply))
+    with pytest.raises(ValueError, match="saved with no traces"):
+        loaded.apply(1.0, None)
+
+    inner = tf.function(lambda x: tf.py_function(np.sin, [x], tf.float32))
+    outer = tf.function(lambda x: inner(x), input_signature=[VECTOR])
+    with pytest.warns(UserWarning, match=r"calls Python.*test_saving.py:\d+"):
+        loaded = round_trip(module_with(f=outer))
+    with pytest.raises(tf.errors.UnimplementedError, match="a saved model does not hold"):
+        loaded.f([1.0])
+
+
+def test_arguments_that_cannot_be_honoured(round_trip, tmp_path):
+    round_trip(tf.Module())
+    assert tf.saved_model.load(tmp_path / "model", tags=["serve"]).signatures == {}
+    with pytest.raises(ValueError, match="only the tag 'serve'"):
+        tf.saved_model.load(tmp_path / "model", tags="train")
+    with pytest.raises(NotImplementedError, match="no options"):
+        round_trip(tf.Module(), options=object())
+    with pytest.raises(ValueError, match=r"Only a tf\.Module"):
+        round_trip({"a": tf.Variable(1)})

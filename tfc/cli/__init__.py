@@ -1,0 +1,33 @@
+"""The `tfc` command. Each subcommand imports the compiler only once it runs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import tfc
+from tfc.cli.compile import compile_
+from tfc.cli.opt import opt
+from tfc.cli.show import show
+from tfc.runtime.errors import InternalError, OpError
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        """A user's mistake gets one message. Only a fault in tfc keeps its traceback."""
+        try:
+            return super().invoke(context)
+        except (InternalError, BrokenPipeError):
+            raise
+        except OpError as error:
+            raise click.ClickException(error.message) from None
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+            raise click.ClickException(message) from None
+
+
+@click.group(cls=_Commands, commands=[compile_, opt, show])
+@click.version_option(tfc.__version__, prog_name="tfc")
+def main() -> None:
+    """Compile tensor functions into C libraries that need neither Python nor a framework."""

@@ -1,0 +1,3 @@
+from tfc.cli import main
+
+main(prog_name="tfc")

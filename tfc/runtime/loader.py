@@ -1,0 +1,143 @@
+"""Calls a library from `tfc compile` on NumPy arrays."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+import weakref
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from tfc.runtime import abi, errors, tensors
+from tfc.runtime.description import describe
+from tfc.runtime.linker import open_library
+
+_DEFAULT_SIGNATURE = "serving_default"
+
+
+def load(path: str | os.PathLike[str], *, threads: int = 0, seed: int = 0) -> Model:
+    """A model with its own copy of the library's variables.
+
+    A library is native code: load one only from a source that you trust. `threads` and `seed`
+    are those of `tfc_options`, and 0 leaves each to the library.
+    """
+    if not (0 <= threads < 2**31 and 0 <= seed < 2**64):
+        raise ValueError(f"threads={threads} or seed={seed} is out of range.")
+    path = os.fspath(path)
+    if os.path.isdir(path):
+        raise IsADirectoryError(
+            f"{path} is a directory. Make a library of a saved model with `tfc compile` first."
+        )
+    description = describe(path)
+    if description["abi_version"] != abi.ABI_VERSION:
+        raise errors.UnimplementedError(
+            f"{path} has ABI version {description['abi_version']}, from {description['producer']}. "
+            f"This loader knows only version {abi.ABI_VERSION}."
+        )
+    return Model(description, _Instance(open_library(path), description["name"], threads, seed))
+
+
+class _Instance:
+    """A `NAME_model`. Signatures keep it alive, and take turns with it."""
+
+    def __init__(self, library: ctypes.CDLL, name: str, threads: int, seed: int) -> None:
+        self.library = library
+        self.lock = threading.Lock()
+        self._error, destroy = library[f"{name}_error"], library[f"{name}_destroy"]
+        self._error.restype, destroy.restype = ctypes.c_char_p, None
+        self.pointer = ctypes.c_void_p()
+        options = abi.Options(ctypes.sizeof(abi.Options), threads, seed)
+        self.check(library[f"{name}_create"](ctypes.byref(self.pointer), ctypes.byref(options)))
+        self.destroy = weakref.finalize(self, destroy, self.pointer)
+        self.destroy.atexit = False  # A daemon thread may still be in a call by then.
+
+    def check(self, status: int) -> None:
+        if status != errors.OK:
+            message = self._error(self.pointer).decode(errors="replace")
+            raise errors.exception_type_from_error_code(status)(message)
+
+
+class Signature:
+    """Takes arrays by name, and returns a dict of new arrays. Any thread may call it.
+
+    `inputs` and `outputs` give each one's name, dtype and shape, with None for any size.
+    """
+
+    def __init__(self, name: str, description: dict[str, Any], instance: _Instance) -> None:
+        self.name = name
+        self.inputs: list[dict[str, Any]] = description["inputs"]
+        self.outputs: list[dict[str, Any]] = description["outputs"]
+        self._names = {each["name"] for each in self.inputs}
+        self._instance = instance
+        self._run = instance.library[description["symbol"]]
+
+    def __call__(self, /, *only: Any, **values: Any) -> dict[str, np.ndarray]:
+        """A signature with just one input also takes it by position."""
+        if len(only) == len(self.inputs) == 1 and not values:
+            values = {self.inputs[0]["name"]: only[0]}
+        elif only or values.keys() != self._names:
+            raise TypeError(self._mismatch(only, values))
+        inputs, outputs = (abi.Tensor * len(self.inputs))(), (abi.Tensor * len(self.outputs))()
+        borrowed = [
+            tensors.fill(inputs[at], values[each["name"]], each["name"], each["dtype"])
+            for at, each in enumerate(self.inputs)
+        ]
+        instance = self._instance
+        with instance.lock:
+            if not instance.destroy.alive:
+                raise errors.FailedPreconditionError("This model has been closed.")
+            instance.check(self._run(instance.pointer, inputs, outputs))
+            results = {
+                each["name"]: tensors.copy_out(outputs[at], each["dtype"])
+                for at, each in enumerate(self.outputs)
+            }
+        del borrowed  # Not before now: an output may point into an input.
+        return results
+
+    def _mismatch(self, only: tuple[Any, ...], values: dict[str, Any]) -> str:
+        wanted = f"{self.name} takes the inputs {sorted(self._names)}"
+        if only:
+            return f"{wanted}, and only by name."
+        if unknown := sorted(values.keys() - self._names):
+            return f"{wanted}, but got {unknown[0]!r}."
+        return f"{wanted}, but {min(self._names - values.keys())!r} is missing."
+
+    def __repr__(self) -> str:
+        return f"<signature {self.name}({', '.join(sorted(self._names))})>"
+
+
+class Model:
+    """A loaded library. Calling it calls `serving_default`, or the only signature there is."""
+
+    def __init__(self, description: dict[str, Any], instance: _Instance) -> None:
+        self.description = description
+        self._instance = instance
+        self.signatures = MappingProxyType(
+            {name: Signature(name, x, instance) for name, x in description["signatures"].items()}
+        )
+
+    def __call__(self, /, *only: Any, **values: Any) -> dict[str, np.ndarray]:
+        name = next(iter(self.signatures)) if len(self.signatures) == 1 else _DEFAULT_SIGNATURE
+        if name not in self.signatures:
+            raise TypeError(
+                f"This model has no default signature. Call one of {list(self.signatures)} "
+                "through model.signatures."
+            )
+        return self.signatures[name](*only, **values)
+
+    def close(self) -> None:
+        """Free the model's memory and threads now, without waiting for the garbage collector."""
+        with self._instance.lock:
+            self._instance.destroy()
+
+    def __enter__(self) -> Model:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<tfc model {self.description['name']}: {', '.join(self.signatures)}>"
