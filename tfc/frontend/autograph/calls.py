@@ -1,0 +1,146 @@
+"""Decides what converted code calls in place of each function."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import os
+import sys
+import sysconfig
+import types
+from collections.abc import Callable
+from typing import Any
+
+from tfc.frontend.autograph import builtin_functions, compiling, iterables
+from tfc.frontend.autograph.builtin_functions import public
+from tfc.frontend.autograph.growing_list import GrowingList, view
+from tfc.frontend.autograph.journal import current_journal, own, will_mutate
+from tfc.frontend.autograph.names import PLANS, SUPPORT
+from tfc.frontend.context import context, is_own_file
+
+# Libraries that have no use for a tensor's control flow. They are large, and call much.
+_LEFT_ALONE = frozenset(
+    {"IPython", "PIL", "_pytest", "absl", "hypothesis", "ipykernel", "matplotlib", "numpy"}
+    | {"pandas", "pydevd", "pytest", "rich", "scipy", "sklearn", "tqdm"}
+)
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_CONTAINERS = (list, dict, collections.defaultdict, collections.OrderedDict, types.SimpleNamespace)
+_MUTATORS = frozenset(
+    {"append", "clear", "extend", "insert", "pop", "popitem", "remove", "reverse", "sort", "update"}
+)
+
+
+def why_left_alone(code: types.CodeType, namespace: dict[str, Any]) -> str:
+    """The library that a function belongs to, if that is one which is never converted."""
+    package = str(namespace.get("__name__")).partition(".")[0]
+    is_standard = package in sys.stdlib_module_names and code.co_filename.startswith(
+        (_STANDARD_LIBRARY, "<")
+    )
+    if is_own_file(code.co_filename):
+        return "it is part of tfc"
+    return f"it is part of `{package}`" if is_standard or package in _LEFT_ALONE else ""
+
+
+def converted(function: Any) -> Any:
+    """What to call in place of `function`. The call itself stays in the caller's frame."""
+    if not context.graph:
+        return builtin_functions.locals_ if function is locals else function
+    return _BUILTINS.get(id(function)) or convert_callable(function)
+
+
+def iterated(function: Any) -> Any:
+    """Like `converted`, for a call whose result a `for` statement loops over."""
+    if context.graph and function is public("range"):
+        return iterables.counting_instead(function)
+    return converted(function)
+
+
+def convert_callable(function: Any) -> Any:
+    kind = type(function)
+    if kind is types.FunctionType:
+        return _convert_function(function)
+    if kind is types.MethodType:
+        return types.MethodType(convert_callable(function.__func__), function.__self__)
+    if kind is types.BuiltinMethodType:
+        return _container_method(function)
+    if kind is functools.partial:
+        return functools.partial(converted(function.func), *function.args, **function.keywords)
+    if issubclass(kind, type) and kind.__call__ is type.__call__:
+        return _constructor(function)
+    call = next((vars(base)["__call__"] for base in kind.__mro__ if "__call__" in vars(base)), None)
+    if type(call) is types.FunctionType and (replacement := _convert_function(call)) is not call:
+        return types.MethodType(replacement, function)
+    return function
+
+
+def _convert_function(function: types.FunctionType) -> Any:
+    code = function.__code__
+    if compiling.is_converted(code):
+        return function
+    if why_left_alone(code, function.__globals__):
+        has_lists = context.graph and current_journal().has_growing_lists
+        return _taking_growing_lists(function) if has_lists else function
+    conversion = compiling.conversion_of(code, function.__globals__)
+    if isinstance(conversion, str):
+        return function
+    cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
+    cells[SUPPORT] = types.CellType(sys.modules["tfc.frontend.autograph.support"])
+    cells[PLANS] = types.CellType(conversion.plans)
+    closure = tuple(cells[name] for name in conversion.code.co_freevars)
+    result = types.FunctionType(
+        conversion.code, function.__globals__, function.__name__, function.__defaults__, closure
+    )
+    result.__kwdefaults__, result.__qualname__ = function.__kwdefaults__, function.__qualname__
+    return result
+
+
+def _taking_growing_lists(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        args, kwargs = tuple(map(view, args)), {name: view(x) for name, x in kwargs.items()}
+        first = args[0] if args else kwargs.get("values", kwargs.get("inputs"))
+        if isinstance(first, GrowingList) and function is public("concat"):
+            axis = args[1] if len(args) > 1 else kwargs["axis"]
+            return first.concatenate(axis)
+        if isinstance(first, GrowingList) and function is public("add_n"):
+            return public("reduce_sum")(first, axis=0)
+        return function(*args, **kwargs)
+
+    return call
+
+
+def _container_method(method: Any) -> Any:
+    holder, name = method.__self__, method.__name__
+    if not isinstance(holder, list | dict) or not context.graph:
+        return method
+    if name == "copy" and view(holder) is holder:
+        return lambda: own(method())
+    if name not in _MUTATORS:
+        return getattr(view(holder), name)
+
+    def mutate(*args: Any, **kwargs: Any) -> Any:
+        # Only now, because evaluating the arguments may have changed the list.
+        will_mutate(holder)
+        return getattr(view(holder), name)(*args, **kwargs)
+
+    return mutate
+
+
+def _constructor(cls: Any) -> Any:
+    """Objects that the function makes are its own, so that branches and loops may change them."""
+    if any(cls is each for each in _CONTAINERS):
+        return lambda *args, **kwargs: own(cls(*args, **kwargs))
+    initialize = cls.__init__
+    if cls.__new__ is not object.__new__ or type(initialize) is not types.FunctionType:
+        return cls
+    if why_left_alone(initialize.__code__, initialize.__globals__):
+        return cls
+
+    def construct(*args: Any, **kwargs: Any) -> Any:
+        instance = own(object.__new__(cls))
+        _convert_function(initialize)(instance, *args, **kwargs)
+        return instance
+
+    return construct
+
+
+_BUILTINS = builtin_functions.replacements(converted)

@@ -1,0 +1,203 @@
+"""Rewrites calls, `and`, `or`, `not`, conditional expressions and stores.
+
+Every operand stays in the user's own frame, so `super()`, `:=` and tracebacks need no care.
+"""
+
+from __future__ import annotations
+
+import ast
+import copy
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tfc.frontend.autograph import names
+from tfc.frontend.autograph.names import FLOW, TEMPORARY
+from tfc.frontend.autograph.plan import unpacking_of
+from tfc.frontend.autograph.templates import expression, statements
+
+_PASSES_ITERABLES_ON = ("enumerate", "zip", "reversed")
+
+
+class ExpressionRewriter(ast.NodeTransformer):
+    def __init__(self, class_name: str) -> None:
+        self.class_name = class_name
+        self.has_flow = False  # Whether `flow__` is in scope, and is that of this function.
+        self.may_assign = True  # Whether Python allows `:=` here.
+        self.list_names: frozenset[str] = frozenset()  # Variables that look like growing lists.
+        self._numbers = itertools.count()
+
+    @contextmanager
+    def setting(self, **changes: Any) -> Iterator[None]:
+        previous = {name: getattr(self, name) for name in changes}
+        vars(self).update(changes)
+        yield
+        vars(self).update(previous)
+
+    def new_name(self) -> str:
+        return f"{TEMPORARY}{next(self._numbers)}"
+
+    def condition(self, node: ast.expr) -> ast.expr:
+        """Rewrite an expression of which only the truth matters."""
+        if isinstance(node, ast.BoolOp):
+            return self._boolean(node, only_truth=True)
+        return self.visit(node)
+
+    def iterable(self, node: ast.expr) -> ast.expr:
+        """Rewrite what a `for` statement loops over. A `tf.range` there needs no tensor."""
+        if not isinstance(node, ast.Call):
+            return self.visit(node)
+        is_wrapper = getattr(node.func, "id", "") in _PASSES_ITERABLES_ON
+        node.args = [self.iterable(x) if is_wrapper else self.visit(x) for x in node.args]
+        node.keywords = [self.visit(keyword) for keyword in node.keywords]
+        node.func = expression("tfc__.iterated(F)", node.func, F=self.visit(node.func))
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        if getattr(node.func, "id", "") != "super":
+            node.func = expression("tfc__.converted(F)", node.func, F=node.func)
+        return node
+
+    def _flow_for(self, *lazy: ast.expr) -> str:
+        """The extra argument that lets a choice merge the variables that its operands assign."""
+        return f", {FLOW}" if self.has_flow and names.contains(lazy, ast.NamedExpr) else ""
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
+        return self._boolean(node, only_truth=False)
+
+    def _boolean(self, node: ast.BoolOp, only_truth: bool) -> ast.expr:
+        if names.suspends(node):
+            return self.generic_visit(node)  # type: ignore[return-value]
+        flow = self._flow_for(*node.values[1:])
+        *lefts, result = map(self.condition if only_truth else self.visit, node.values)
+        if only_truth:
+            *lefts, result = (expression("tfc__.truth(X)", x, X=x) for x in (*lefts, result))
+        operator = "and_" if isinstance(node.op, ast.And) else "or_"
+        for left in reversed(lefts):
+            template = f"(tfc__.{operator}(N, A{flow}) or tfc__.otherwise(N, B))[0]"
+            result = expression(template, node, N=next(self._numbers), A=left, B=result)
+        return result
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        if names.suspends(node):
+            return self.generic_visit(node)
+        flow = self._flow_for(node.body, node.orelse)
+        return expression(
+            f"(tfc__.when(N, TEST{flow}) and tfc__.then(N, A) or tfc__.otherwise(N, B))[0]",
+            node,
+            N=next(self._numbers),
+            TEST=self.condition(node.test),
+            A=self.visit(node.body),
+            B=self.visit(node.orelse),
+        )
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        if not isinstance(node.op, ast.Not):
+            return self.generic_visit(node)
+        return expression("tfc__.not_(X)", node, X=self.condition(node.operand))
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        if len(node.ops) > 1:
+            chain = self._as_conjunction(node)
+            return self.visit(chain) if chain else self.generic_visit(node)
+        self.generic_visit(node)
+        if not isinstance(node.ops[0], ast.In | ast.NotIn):
+            return node
+        test = expression("tfc__.in_(X, ALL)", node, X=node.left, ALL=node.comparators[0])
+        is_negated = isinstance(node.ops[0], ast.NotIn)
+        return expression("tfc__.not_(X)", node, X=test) if is_negated else test
+
+    def _as_conjunction(self, node: ast.Compare) -> ast.expr | None:
+        """`a < b < c` as `a < b and b < c`, in which `b` is still evaluated once."""
+        left, links = node.left, []
+        for operator, right in zip(node.ops, node.comparators, strict=True):
+            again = copy.copy(right)
+            is_stable = isinstance(right, ast.Name | ast.Constant)
+            if right is not node.comparators[-1] and not is_stable:
+                if not self.may_assign:
+                    return None
+                name = self.new_name()
+                right, again = expression(f"({name} := X)", right, X=right), expression(name, right)
+            links.append(ast.copy_location(ast.Compare(left, [operator], [right]), node))
+            left = again
+        return ast.copy_location(ast.BoolOp(ast.And(), list(links)), node)
+
+    def visit_comprehension(self, node: ast.comprehension) -> ast.AST:
+        with self.setting(may_assign=False):
+            node.iter = self.visit(node.iter)
+        node.ifs = [self.visit(test) for test in node.ifs]
+        return node
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
+        with self.setting(has_flow=False):
+            return self.generic_visit(node)
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        return node  # An annotation may be kept as text.
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        if node.value:
+            node.target, node.value = self.visit(node.target), self.visit(node.value)
+        return node
+
+    def visit_match_case(self, node: ast.match_case) -> ast.AST:
+        return node  # What is left of a `match` only binds names.
+
+    def _container(self, node: Any) -> ast.AST:
+        self.generic_visit(node)
+        is_new = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        return expression("tfc__.own(X)", node, X=node) if is_new else node
+
+    visit_List = visit_ListComp = visit_Dict = visit_DictComp = _container
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        if node.id in self.list_names and isinstance(node.ctx, ast.Load):
+            return expression("tfc__.view(X)", node, X=node)
+        return node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        self.generic_visit(node)
+        if not isinstance(node.ctx, ast.Load):
+            name = names.mangle(node.attr, self.class_name)
+            node.value = expression("tfc__.changing(X, NAME)", node.value, X=node.value, NAME=name)
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.generic_visit(node)
+        if not isinstance(node.ctx, ast.Load):
+            node.value = expression("tfc__.items_of(X)", node.value, X=node.value)
+        return node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        target, value = node.targets[0], node.value
+        self.generic_visit(node)
+        unpacking = unpacking_of(target) if len(node.targets) == 1 else None
+        if unpacking and not isinstance(value, ast.Tuple):
+            node.value = expression("tfc__.unpacked(X, FORM)", value, X=node.value, FORM=unpacking)
+        elif getattr(target, "id", "") in self.list_names and isinstance(value, ast.BinOp):
+            node.value = expression("tfc__.own(X)", value, X=node.value)
+        return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        self.generic_visit(node)
+        if not (isinstance(node.target, ast.Name) and node.target.id in self.list_names):
+            return node
+        name = node.target.id
+        if not isinstance(node.op, ast.Add):
+            return node
+        # In place, as for any list. The name goes on standing for the same object.
+        return statements(f"{name} = tfc__.extended({name}, X)", node, X=node.value)
+
+    def visit_Assert(self, node: ast.Assert) -> ast.AST:
+        message = node.msg
+        if message is None or names.suspends(message) or names.contains(message, ast.NamedExpr):
+            message = expression("TEXT", node, TEXT=ast.unparse(node.test))
+        node.test = expression(
+            "tfc__.holds(TEST, lambda: MESSAGE)",
+            node.test,
+            TEST=self.condition(node.test),
+            MESSAGE=copy.deepcopy(message),
+        )
+        return node

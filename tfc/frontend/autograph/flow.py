@@ -1,0 +1,252 @@
+"""The control flow of one call of a converted function.
+
+While conditions are Python values, every method lets Python's own statement do the work. Under a
+tensor, a jump only sets flags. If just one branch jumps, the other is left open, and the
+statements that follow are traced into it: so most jumps need no flag in the graph.
+"""
+
+from __future__ import annotations
+
+import copy
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from tfc.frontend.autograph import exits, looping
+from tfc.frontend.autograph.choice import Choice
+from tfc.frontend.autograph.exits import RAISED, RUNNING
+from tfc.frontend.autograph.journal import current_journal, watching
+from tfc.frontend.autograph.liveness import Live
+from tfc.frontend.autograph.logic import is_staged, truth
+from tfc.frontend.autograph.places import MISSING, Attribute, Cell, Item, Missing, Place, item_of
+from tfc.frontend.autograph.plan import LoopSite, Path, Plan, Site
+from tfc.frontend.autograph.tracebacks import forbid_catching, note_branch, unbound_name
+from tfc.frontend.carried import UNUSED
+from tfc.frontend.context import context
+from tfc.ir import prims
+from tfc.ir.values import HostFunction
+
+
+class Flow:
+    testing: bool  # Whether a `while` wants its condition evaluated, or else its body run.
+    condition: Any
+    completed: Any  # Whether the loop that has just ended should run its `else`.
+    error: Any
+
+    def __init__(self, plan: Plan, mention: Any) -> None:
+        """`mention` is a lambda that names the variables, which makes Python keep them in cells."""
+        self.plan = plan
+        self._namespace = mention.__globals__
+        cells = zip(mention.__code__.co_freevars, mention.__closure__ or (), strict=True)
+        self._cells = {name: Cell(cell, name) for name, cell in cells}
+        self.variables = {name: self._cells[name] for name in sorted(plan.variables)}
+        self.shared = [self.place_of(name) for name in sorted(plan.shared)]
+        self.exit, self.result, self.result_line = RUNNING, UNUSED, 0
+        # The loops and the open choices around the current statement. A Python loop is its site.
+        self.stack: list[Any] = []
+        self._ifs: dict[int, Choice | bool] = {}
+
+    def __enter__(self) -> Flow:
+        self.frame = sys._getframe(1)
+        self._journal = context.graph and current_journal()
+        self._depth = len(self._journal.open) if self._journal else 0
+        if journal := watching():
+            for place in self.shared:
+                journal.will_change(place)
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        del self.frame  # It holds this object.
+        if error is not None:
+            self._unwind(0, self._depth, error)
+            cell = self.variables.get(unbound_name(error))
+            if cell and isinstance(missing := cell.read(), Missing) and missing.error:
+                raise missing.error.with_traceback(traceback.tb_next) from None
+        elif self.exit is RAISED:
+            raise self.error
+
+    def _unwind(self, stack_depth: int, journal_depth: int, error: BaseException) -> None:
+        if self._journal:
+            if len(self._journal.open) > journal_depth:
+                note_branch(error)
+            self._journal.unwind(journal_depth, error)
+        del self.stack[stack_depth:]
+        self.exit, self.result = RUNNING, UNUSED
+
+    def place_of(self, name: str) -> Place:
+        return self._cells.get(name) or Item(self._namespace, name, name)
+
+    def resolve(self, path: Path) -> Place | None:
+        """The place that an expression names now, if it exists."""
+        place: Place | None = self.place_of(path.root)
+        for kind, key in path.steps:
+            if place is None or isinstance(holder := place.read(), Missing):
+                return None
+            if kind == "attribute":
+                place = Attribute(holder, key, f"{place.name}.{key}")
+                continue
+            key = self.place_of(key).read() if kind == "variable" else key
+            if not isinstance(key, int | str | tuple):
+                return None
+            place = item_of(holder, key, f"{place.name}[{key!r}]")
+        return place if place and place.read() is not MISSING else None
+
+    def if_(self, site: int, condition: Any) -> bool:
+        condition = truth(condition)
+        if not is_staged(condition):
+            self._ifs[site] = taken = bool(condition)
+            return taken
+        self._ifs[site] = choice = Choice(condition, self.frame, self.plan.sites[site], self)
+        choice.sides[True].exit, choice.sides[True].result = RUNNING, UNUSED
+        self._open(choice, True)
+        return True
+
+    def else_(self, site: int) -> bool:
+        choice = self._ifs[site]
+        if isinstance(choice, bool):
+            return not choice
+        self.join(choice, choice.site.live)
+        choice.leave()
+        choice.enter(False)
+        return True
+
+    def end_if(self, site: int) -> None:
+        choice = self._ifs.pop(site)
+        if isinstance(choice, bool):
+            return
+        self.join(choice, choice.site.live)
+        self.stack.pop()
+        choice.leave()
+        sides = choice.sides
+        going_on = [taken for taken in sides if sides[taken].exit.stopped is not True]
+        if len(going_on) == 1 and sides[not going_on[0]].exit is not RAISED:
+            self._open(choice, going_on[0])
+        else:
+            choice.close(choice.site.live)
+
+    def _open(self, choice: Choice, taken: bool) -> None:
+        choice.enter(taken)
+        self.stack.append(choice)
+
+    def running(self) -> bool:
+        """Whether to go on. If that depends on a tensor, what follows is traced in a branch."""
+        if isinstance(self.exit.stopped, bool):
+            return not self.exit.stopped
+        choice = Choice(self.exit.stopped, self.frame, Site(self.frame.f_lineno, Live()), self)
+        choice.sides[True].exit = self.exit.given_stopped()
+        choice.sides[False].exit, choice.sides[False].result = RUNNING, UNUSED
+        self._open(choice, False)
+        return True
+
+    def join(self, base: Any, live: Live, ends_iteration: bool = False) -> None:
+        """Close the branches that were left open above `base` on the stack."""
+        while self.stack and self.stack[-1] is not base:
+            choice = self.stack.pop()
+            choice.leave()
+            choice.close(live, ends_iteration)
+        if ends_iteration:
+            self.exit = self.exit.after_iteration()
+
+    def for_(self, site: int, iterable: Any) -> Iterator[Any]:
+        return looping.for_loop(self, self.plan.sites[site], iterable)
+
+    def while_(self, site: int) -> Iterator[bool]:
+        return looping.while_loop(self, self.plan.sites[site])
+
+    # Each jump returns whether Python should make it.
+
+    def break_(self) -> bool:
+        if isinstance(self.stack[-1], LoopSite):
+            self.stack.pop()
+            return True
+        self.exit = exits.BROKE
+        return False
+
+    def continue_(self) -> bool:
+        if isinstance(self.stack[-1], LoopSite):
+            return True
+        self.exit = exits.CONTINUED
+        return False
+
+    def return_(self, value: Any, line: int) -> bool:
+        self.result, self.result_line = value, line
+        if all(isinstance(entry, LoopSite) for entry in self.stack):
+            return True
+        self.exit = exits.RETURNED
+        return False
+
+    def raise_(self, error: Any) -> bool:
+        """In a branch of the graph, the error is raised by each run that takes the branch."""
+        self.error = error
+        staged = [entry for entry in self.stack if not isinstance(entry, LoopSite)]
+        kind = error if isinstance(error, type) else type(error)
+        if not (staged and isinstance(staged[-1], Choice) and issubclass(kind, Exception)):
+            return True
+        if not context.graph:
+            return True
+        prims.host_call(function=HostFunction(f"raise {kind.__name__}", _raiser(error)), results=())
+        self.exit, self.result = RAISED, UNUSED
+        return False
+
+    def finish(self) -> Any:
+        """The result of the function."""
+        if self.running():
+            self.exit, self.result, self.result_line = exits.RETURNED, None, -self.frame.f_lineno
+        self.join(None, Live())
+        return self.result
+
+    def block(self, site: int) -> _Block:
+        """Around the body of a `with` or a `try`, which no open branch may outlast."""
+        return _Block(self, self.plan.sites[site].live)
+
+    def handler(self, site: int) -> _Block:
+        forbid_catching(sys.exception())
+        return self.block(site)
+
+    def finally_(self, site: int) -> _Block:
+        return _Finally(self, self.plan.sites[site].live)
+
+
+class _Block:
+    def __init__(self, flow: Flow, live: Live) -> None:
+        self.flow, self.live = flow, live
+
+    def __enter__(self) -> None:
+        journal = self.flow._journal
+        self.depths = len(self.flow.stack), len(journal.open) if journal else 0
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        stack, depth = self.flow.stack, self.depths[0]
+        if error is not None:
+            self.flow._unwind(*self.depths, error)
+        elif len(stack) > depth and not isinstance(stack[-1], LoopSite):
+            self.flow.join(stack[depth - 1] if depth else None, self.live)
+
+
+class _Finally(_Block):
+    """Runs on every path, and then lets each go on with its jump."""
+
+    def __enter__(self) -> None:
+        super().__enter__()
+        flow = self.flow
+        self.pending = flow.exit, flow.result, flow.result_line
+        flow.exit = RUNNING
+        if self.pending[0].returned is not False:
+            flow.result = UNUSED
+
+    def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
+        flow = self.flow
+        if error is None and self.pending[0].stopped is not False and flow.running():
+            flow.exit, flow.result, flow.result_line = self.pending
+        super().__exit__(kind, error, traceback)
+
+
+def _raiser(error: Any) -> Callable[[], Any]:
+    def run() -> Any:
+        try:
+            fresh = copy.copy(error)  # So that tracebacks do not pile up on one object.
+        except TypeError:
+            fresh = error
+        raise fresh
+
+    return run

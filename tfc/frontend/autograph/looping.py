@@ -1,0 +1,161 @@
+"""Drives `for` and `while` statements. Each value that these generators yield runs user code."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Any
+
+from tfc.frontend.autograph.exits import RAISED
+from tfc.frontend.autograph.growing_list import view
+from tfc.frontend.autograph.iterables import Combined, unpacked
+from tfc.frontend.autograph.logic import is_staged, not_, truth
+from tfc.frontend.autograph.loop_body import Lessons, LoopBody
+from tfc.frontend.autograph.plan import LoopSite
+from tfc.frontend.branches import as_predicate
+from tfc.frontend.checks import check
+from tfc.frontend.context import context
+from tfc.frontend.errors import OperatorNotAllowedInGraphError
+from tfc.frontend.iteration import Cursor, cursor_of, fetch_if, has_cursor
+
+if TYPE_CHECKING:
+    from tfc.frontend.autograph.flow import Flow
+
+# A Python loop that only a tensor can end would otherwise be unrolled for ever.
+MOST_UNDECIDED_ITERATIONS = 10_000
+
+
+def for_loop(flow: Flow, site: LoopSite, iterable: Any) -> Iterator[Any]:
+    iterable = view(iterable)
+    if context.graph and has_cursor(iterable) and not _must_unroll(flow, site, iterable):
+        return _staged_for(flow, site, cursor_of(iterable))
+    return _python_for(flow, site, iter(iterable))
+
+
+def _indexes_python(flow: Flow, site: LoopSite) -> bool:
+    """Whether the loop's counter must stay a Python number, because it indexes a container."""
+    places = filter(None, map(flow.resolve, site.indexed))
+    return any(isinstance(view(place.read()), list | tuple | dict) for place in places)
+
+
+def _must_unroll(flow: Flow, site: LoopSite, iterable: Any) -> bool:
+    return isinstance(iterable, Combined) and (iterable.has_begun or _indexes_python(flow, site))
+
+
+def _python_for(flow: Flow, site: LoopSite, items: Iterator[Any]) -> Iterator[Any]:
+    flow.stack.append(site)
+    undecided = 0
+    for item in items:
+        if flow.exit.left is not False:
+            undecided = _count_undecided(undecided, site)
+            flow.running()
+        yield item
+        flow.join(site, site.live, ends_iteration=True)
+        if flow.exit.left is True:
+            break
+    flow.stack.pop()
+    _end_loop(flow, site)
+
+
+def _count_undecided(count: int, site: LoopSite) -> int:
+    if count == MOST_UNDECIDED_ITERATIONS:
+        raise OperatorNotAllowedInGraphError(
+            f"The Python loop on line {site.line} has been unrolled {count} times, because only a "
+            "tensor says when it ends. Loop over tf.range, or on a tensor condition."
+        )
+    return count + 1
+
+
+def _end_loop(flow: Flow, site: LoopSite) -> None:
+    if site.has_else:
+        flow.completed = not_(flow.exit.left)
+    flow.exit = flow.exit.after_loop()
+
+
+def _staged_for(flow: Flow, site: LoopSite, cursor: Cursor) -> Iterator[Any]:
+    def iteration(state: Any, base: Any) -> Generator[Any, None, tuple[Any, Any]]:
+        element, state = cursor.take(state)
+        yield unpacked(element, site.unpacking)
+        flow.join(base, site.live, ends_iteration=True)
+        if flow.exit.left is True:
+            return False, state
+        if flow.exit.left is False:
+            return cursor.fetch(state)
+        return fetch_if(not_(flow.exit.left), cursor, state)
+
+    found, state = cursor.fetch(cursor.start())
+    yield from _staged(flow, site, found, state, iteration, cursor.relaxes_shapes)
+    _end_loop(flow, site)
+
+
+def while_loop(flow: Flow, site: LoopSite) -> Iterator[bool]:
+    """Yields True to have the condition evaluated, and False to have the body run."""
+    live_after_test = site.live._replace(here=site.live_in_body | site.live_after)
+
+    def test(base: Any) -> Generator[bool, None, Any]:
+        """The condition, which is evaluated only on the paths that have not left the loop."""
+        if not flow.running():
+            return False
+        yield True
+        condition = truth(flow.condition)
+        if flow.stack[-1] is not base:
+            choice = flow.stack.pop()
+            choice.leave()
+            return choice.close_with(live_after_test, False, condition)
+        return condition
+
+    def iteration(state: Any, base: Any) -> Generator[bool, None, tuple[Any, Any]]:
+        yield False
+        flow.join(base, site.live, ends_iteration=True)
+        return (yield from test(base)), state
+
+    flow.stack.append(site)
+    undecided = 0
+    while True:
+        flow.running()
+        yield True
+        condition = truth(flow.condition)
+        may_have_left = flow.stack[-1] is not site
+        if may_have_left and condition is True:
+            undecided = _count_undecided(undecided, site)
+            is_counting = site.has_plain_test and isinstance(flow.condition, bool | int)
+            if is_counting and not _indexes_python(flow, site):
+                condition = as_predicate(True)  # Only a tensor can end it, so stage the rest.
+        if condition is False:
+            break
+        if is_staged(condition):
+            yield from _staged(flow, site, as_predicate(condition), (), iteration, False)
+            break
+        yield False
+        flow.join(site, site.live, ends_iteration=True)
+        if flow.exit.left is True:
+            break
+    flow.join(site, site.live._replace(here=site.live_after))
+    flow.stack.pop()
+    _end_loop(flow, site)
+
+
+def _staged(
+    flow: Flow, site: LoopSite, predicate: Any, state: Any, iteration: Any, relaxes: bool
+) -> Iterator[Any]:
+    """Trace the body into one loop. That takes a second trace only if the first finds more state."""
+    lessons = Lessons(relaxes)
+    while True:
+        body = LoopBody(flow, site, predicate, state, lessons)
+        flow.stack.append(body)
+        again, later = yield from iteration(body.cursor_state, body)
+        flow.stack.pop()
+        if flow.exit is RAISED:
+            raise flow.error
+        if body.close(again, later, site.is_endless):
+            return
+        if lessons.starts_as_none:
+            break
+    # `None` stands for "first iteration", so that one is traced on its own, before the loop.
+    check(predicate, f"`{lessons.starts_as_none}` is None unless the loop runs at least once")
+    first = object()
+    flow.stack.append(first)
+    again, state = yield from iteration(state, first)
+    if flow.running():
+        yield from _staged(flow, site, as_predicate(again), state, iteration, relaxes)
+    flow.join(first, site.live._replace(here=site.live_after))
+    flow.stack.pop()

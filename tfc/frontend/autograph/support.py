@@ -1,0 +1,29 @@
+"""Everything that converted code calls, which it knows as `tfc__`."""
+
+from tfc.frontend.autograph.calls import converted, iterated
+from tfc.frontend.autograph.flow import Flow
+from tfc.frontend.autograph.growing_list import view
+from tfc.frontend.autograph.iterables import unpacked
+from tfc.frontend.autograph.journal import changing, extended, items_of, own
+from tfc.frontend.autograph.logic import and_, holds, in_, not_, or_, otherwise, then, truth, when
+
+__all__ = [
+    "Flow",
+    "and_",
+    "changing",
+    "converted",
+    "extended",
+    "holds",
+    "in_",
+    "items_of",
+    "iterated",
+    "not_",
+    "or_",
+    "otherwise",
+    "own",
+    "then",
+    "truth",
+    "unpacked",
+    "view",
+    "when",
+]
