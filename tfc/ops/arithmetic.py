@@ -82,34 +82,45 @@ def divide_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
     return prims.masked(usable, x / prims.select(usable, y, prims.scalar(1, y)))
 
 
+def _usable(operand: Tensor, factor: Tensor, is_harmless: Tensor) -> Tensor:
+    """`operand`, but 1 where it would turn a zero `factor` into NaN.
+
+    Masking the result instead would lose the gradient for every factor of zero.
+    """
+    return prims.select(is_harmless | ~is_zero(factor), operand, prims.scalar(1, operand))
+
+
+def _unsigned_zero(is_forced: Tensor, result: Tensor) -> Tensor:
+    """A result that a factor of zero forced is 0, never -0."""
+    return prims.select(is_forced, result + 0, result)
+
+
 @op("math.multiply_no_nan")
 def multiply_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x * y`, or zero where `y` is zero, even if `x` is infinite or NaN."""
     x, y = _floats(x, y)
-    # Masking `x` rather than the product keeps the gradient for a `y` of zero.
-    product = prims.masked(is_finite(x) | ~is_zero(y), x) * y
-    return prims.select(is_zero(y), 0 - (0 - product), product)  # Never -0 there.
+    return _unsigned_zero(is_zero(y), _usable(x, y, is_finite(x)) * y)
 
 
 @op("math.xdivy")
 def xdivy(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x / y`, or zero where `x` is zero."""
     x, y = _floats(x, y)
-    return x / prims.select(is_zero(x), prims.scalar(1, y), y)
+    return _unsigned_zero(is_zero(x), x / _usable(y, x, abs(y) > 0))
 
 
 @op("math.xlogy")
 def xlogy(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x * log(y)`, or zero where `x` is zero."""
     x, y = _floats(x, y)
-    return x * prims.log(prims.select(is_zero(x), prims.scalar(1, y), y))
+    return _unsigned_zero(is_zero(x), x * prims.log(_usable(y, x, (y > 0) & is_finite(y))))
 
 
 @op("math.xlog1py")
 def xlog1py(x: Any, y: Any, name: str | None = None) -> Tensor:
     """`x * log1p(y)`, or zero where `x` is zero."""
     x, y = _floats(x, y)
-    return x * prims.log1p(prims.masked(~is_zero(x), y))
+    return _unsigned_zero(is_zero(x), x * prims.log1p(_usable(y, x, (y > -1) & is_finite(y))))
 
 
 @op("math.squared_difference")

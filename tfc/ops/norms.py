@@ -103,12 +103,8 @@ def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = No
     """`t`, scaled down where its Euclidean norm along `axes` exceeds `clip_norm`."""
     x = as_floats(t)
     limit = maximum(convert_to_tensor(clip_norm, x.dtype), 0)
-    squares = reduce_sum(x * x, axes, keepdims=True)
-    positive = squares > 0  # The root of zero has no finite gradient.
-    length = prims.sqrt(prims.select(positive, squares, prims.scalar(1, x)))
-    return stretch(
-        x * limit / maximum(prims.select(positive, length, squares), limit), x.type.shape
-    )
+    length = reduce_euclidean_norm(x, axes, keepdims=True)
+    return stretch(x * limit / maximum(length, limit), x.type.shape)
 
 
 # No `@op`: entries may be None, and each op inside defers by itself.

@@ -136,7 +136,9 @@ def reduce_euclidean_norm(
 ) -> Tensor:
     """The square root of the sum of squares along `axis`."""
     x = as_floats(input_tensor)
-    return prims.sqrt(reduce_sum(x * x, axis, keepdims))
+    squares = reduce_sum(x * x, axis, keepdims)
+    nonzero = squares != 0  # The root of zero would make the gradient NaN rather than zero.
+    return prims.masked(nonzero, prims.sqrt(prims.select(nonzero, squares, prims.scalar(1, x))))
 
 
 @op("math.reduce_logsumexp")

@@ -176,10 +176,12 @@ def bincount(
         raise ValueError(f"The axis of tf.math.bincount must be None, 0 or -1, not {axis}.")
     _check_not_negative(ids, "the values")
     shape, count = ids.type.shape, _count_needed(ids)
-    if minlength is not None:
-        count = dims.maximum(count, as_dim(minlength))
+    least = 0 if minlength is None else _size(minlength, "minlength")
+    count = dims.maximum(count, least)
     if maxlength is not None:
-        count = dims.minimum(count, _size(maxlength, "maxlength"))
+        most = _size(maxlength, "maxlength")
+        require_at_least(most, least, "maxlength is ", most, ", but minlength is ", least)
+        count = dims.minimum(count, most)
     amounts = _amounts(weights, ids, dtype)
     combine = "maximum" if binary_output else "add"
     if axis != -1 or len(shape) < 2:
