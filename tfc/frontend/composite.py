@@ -23,6 +23,7 @@ from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.dispatch import dispatcher
 from tfc.frontend.graph import Trace
 from tfc.frontend.shape import pattern_of
+from tfc.frontend.static import static_size
 from tfc.frontend.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.errors import DTypeError, NotStaticError
@@ -199,7 +200,7 @@ def _made_up_operands(
     yield True, [guess(ranks, None, False) for ranks in equal]
     yield False, [guess(ranks, None, False) for ranks in mixed]
     for counting in (False, True):
-        for rank_sets in (equal[:-1], mixed):
+        for rank_sets in (equal[: len(_TRIAL_RANKS) - 1], mixed):  # The last would be huge.
             yield (
                 False,
                 [guess(ranks, size, counting) for ranks in rank_sets for size in (1, 2, 3, 4)],
@@ -211,4 +212,4 @@ def _counting(type_: TensorType) -> np.ndarray | None:
     size = type_.static_size
     if not type_.dtype.is_integer or size is None or size > LARGEST_KNOWN:
         return None
-    return np.arange(size, dtype=type_.dtype.numpy).reshape(static_pattern(type_))
+    return np.arange(size, dtype=type_.dtype.numpy).reshape(list(map(static_size, type_.shape)))

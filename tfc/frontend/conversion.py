@@ -18,6 +18,7 @@ from tfc.ir.known import LARGEST_KNOWN
 from tfc.ir.requirements import require_same_shape
 
 _SEQUENCES = (list, tuple, range, TensorShape)
+_UNEVEN_ROWS = "cannot convert rows of different lengths to a tensor"
 
 
 def convert_to_tensor(
@@ -149,12 +150,12 @@ def _natural_array(value: Any) -> tuple[np.ndarray, DType]:
     try:
         array = np.array(value, object if True in are_text else None)
     except ValueError:
-        array = None
-    if array is None or any(isinstance(item, _SEQUENCES) for item in array.flat[:1]):
-        raise ShapeError("cannot convert rows of different lengths to a tensor")
+        raise ShapeError(_UNEVEN_ROWS) from None
+    if any(isinstance(item, _SEQUENCES) for item in array.flat[:1]):
+        raise ShapeError(_UNEVEN_ROWS)
     if True in are_text:
         if not all(isinstance(item, str | bytes) for item in array.flat):
-            raise ShapeError("cannot convert rows of different lengths to a tensor")
+            raise ShapeError(_UNEVEN_ROWS)
         return array, dtypes.string
     if array.dtype == object:  # Integers beyond 64 bits.
         return array.astype(np.float64), dtypes.float32

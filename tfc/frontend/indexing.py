@@ -25,7 +25,8 @@ def getitem(tensor: Any, key: Any) -> Tensor:
     if isinstance(key, Arithmetic | np.ndarray) and key.dtype == bool:  # type: ignore[union-attr]
         return select_by_mask(x, convert_to_tensor(key))
     keys = _expand_ellipsis(list(key) if isinstance(key, tuple | list) else [key], x.type.rank)
-    axis, result_shape = 0, []
+    axis = 0
+    result_shape: list[Dim] = []
     for item in keys:
         if item is None:
             result_shape.append(1)
