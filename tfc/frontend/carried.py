@@ -82,7 +82,7 @@ def is_same(first: Any, second: Any) -> bool:
 
 def parts(value: Any) -> dict[Any, Any]:
     """The items of a container, by key or by position."""
-    return dict(value.items() if isinstance(value, Mapping) else enumerate(value))
+    return dict(value.items() if isinstance(value, Mapping) else enumerate(nest.children(value)))
 
 
 def assemble(like: Any, items: dict[Any, Any]) -> Any:
@@ -93,15 +93,17 @@ def assemble(like: Any, items: dict[Any, Any]) -> Any:
 
 def paired_parts(first: Any, second: Any, path: str) -> Iterator[tuple[Any, str, Any, Any]]:
     """The key, the path and both items, for each place in two containers of one form."""
-    is_alike = (
-        nest.is_nested(first)
-        and nest.is_nested(second)
-        and isinstance(first, Mapping) == isinstance(second, Mapping)
-    )
+    is_alike = nest.is_nested(first) and nest.is_nested(second) and _kind(first) == _kind(second)
     if not is_alike or parts(first).keys() != parts(second).keys():
         raise Mismatch("structure", path, first, second)
+    others = parts(second)
     for key, item in parts(first).items():
-        yield key, f"{path}[{key!r}]", item, second[key]
+        yield key, f"{path}[{key!r}]", item, others[key]
+
+
+def _kind(container: Any) -> Any:
+    """Lists and tuples are interchangeable, and so are all mappings."""
+    return type(container) if nest.is_record(container) else isinstance(container, Mapping)
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -125,8 +127,9 @@ def is_out_of_scope(value: Any) -> bool:
 
 def as_tensor_like(value: Any, other: Any) -> Tensor:
     """`value` as a tensor. A Python number takes on the dtype of `other` if it can."""
-    if isinstance(other, Arithmetic | np.ndarray | np.generic) or isinstance(other, float):
-        hint = other.dtype if isinstance(other, Arithmetic) else convert_to_tensor(other).dtype
+    if isinstance(other, float | np.ndarray | np.generic):
+        other = convert_to_tensor(other)
+    if hint := getattr(other, "dtype", None):
         return convert_to_tensor(value, dtype_hint=hint)
     if type(value) is int and type(other) is int and not -(2**31) <= other < 2**31:
         return convert_to_tensor(value, dtypes.int64)
@@ -160,5 +163,5 @@ def describe(value: Any) -> str:
     if isinstance(value, Mapping):
         return f"a {type(value).__name__} with the keys {list(value)}"
     if nest.is_nested(value):
-        return f"a {type(value).__name__} of {len(value)}"
+        return f"a {type(value).__name__} of {len(parts(value))}"
     return repr(spec_of(value) or value)

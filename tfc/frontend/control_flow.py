@@ -101,7 +101,9 @@ def switch_case(
 ) -> Any:
     """The result of the function at `branch_index`. Out of range, that is `default` or the last."""
     entries = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
-    table = dict(x if isinstance(x, tuple) else (at, x) for at, x in enumerate(entries))
+    table: dict[int, Any] = dict(
+        x if isinstance(x, tuple) else (at, x) for at, x in enumerate(entries)
+    )
     if not entries or set(table) != set(range(len(entries))):
         raise ValueError(f"tf.switch_case: the keys must count up from 0, but are {list(table)}.")
     functions = [table[key] for key in range(len(table))] + ([] if default is None else [default])

@@ -11,6 +11,7 @@ from tfc.frontend.carried import Mismatch, Rebuild
 from tfc.frontend.context import context
 from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.shape import TensorShape, pattern_of
+from tfc.frontend.specs import TypeSpec
 from tfc.frontend.tensor import Arithmetic, SymbolicTensor, Tensor
 from tfc.ir import dims, prims
 from tfc.ir.graph import Region, Value
@@ -85,7 +86,7 @@ class Loop:
             for _, inner, item, shape in carried.paired_parts(stand_in, invariant, path):
                 self.relax(item, shape, inner)
         elif carried.spec_of(stand_in):
-            if hasattr(invariant, "flatten"):  # A spec. A TensorArray needs no invariant.
+            if isinstance(invariant, TypeSpec):  # A TensorArray ignores a mere shape.
                 for item, spec in zip(carried.leaves(stand_in), invariant.flatten(), strict=True):
                     self.relax(item, spec, path)
         elif id(stand_in) in self._slots and isinstance(stand_in.type, TensorType):

@@ -12,6 +12,7 @@ from typing import Any
 
 from tfc.frontend.autograph import calls, compiling, tracebacks
 from tfc.frontend.autograph import support as support  # Converted code reaches it by name.
+from tfc.frontend.autograph.growing_list import views_in
 from tfc.frontend.autograph.journal import current_journal
 from tfc.frontend.context import context
 from tfc.frontend.errors import OperatorNotAllowedInGraphError
@@ -33,13 +34,14 @@ def convert(function: Callable[..., Any], features: Any = None) -> Callable[...,
         journal = current_journal()
         depth = len(journal.open)
         try:
-            return calls.converted(function)(*args, **kwargs)
+            result = calls.converted(function)(*args, **kwargs)
         except BaseException as error:
             journal.unwind(depth, error)
             if isinstance(error, OperatorNotAllowedInGraphError):
                 _say_why_not_converted(error)
             tracebacks.hide_own_frames(error)
             raise
+        return views_in(result) if journal.has_growing_lists else result
 
     return traced
 

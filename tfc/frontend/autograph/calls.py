@@ -13,7 +13,7 @@ from typing import Any
 
 from tfc.frontend.autograph import builtin_functions, compiling, iterables
 from tfc.frontend.autograph.builtin_functions import public
-from tfc.frontend.autograph.growing_list import GrowingList, view
+from tfc.frontend.autograph.growing_list import GrowingList, view, views_in
 from tfc.frontend.autograph.journal import current_journal, own, will_mutate
 from tfc.frontend.autograph.names import PLANS, SUPPORT
 from tfc.frontend.context import context, is_own_file
@@ -96,7 +96,7 @@ def _convert_function(function: types.FunctionType) -> Any:
 
 def _taking_growing_lists(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
-        args, kwargs = tuple(map(view, args)), {name: view(x) for name, x in kwargs.items()}
+        args, kwargs = views_in(args), views_in(kwargs)
         first = args[0] if args else kwargs.get("values", kwargs.get("inputs"))
         if isinstance(first, GrowingList) and function is public("concat"):
             axis = args[1] if len(args) > 1 else kwargs["axis"]

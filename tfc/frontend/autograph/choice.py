@@ -169,7 +169,7 @@ class Choice(Staged):
             self._write_later(place, merge(first, second), first, second)
             return
         except Mismatch as mismatch:
-            file, plan = self.frame.f_code.co_filename, self.flow and self.flow.plan
+            file, plan = self.frame.f_code.co_filename, self.flow.plan if self.flow else None
             error = messages.branch_mismatch(file, plan, self.site, place.name, mismatch)
         except TypeError as refusal:
             error = refusal

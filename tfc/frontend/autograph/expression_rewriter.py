@@ -25,7 +25,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         self.class_name = class_name
         self.has_flow = False  # Whether `flow__` is in scope, and is that of this function.
         self.may_assign = True  # Whether Python allows `:=` here.
-        self.list_names: frozenset[str] = frozenset()  # Variables that look like growing lists.
+        self.list_names: frozenset[str] = frozenset()  # Variables and .attributes that may grow.
         self._numbers = itertools.count()
 
     @contextmanager
@@ -162,6 +162,8 @@ class ExpressionRewriter(ast.NodeTransformer):
         if not isinstance(node.ctx, ast.Load):
             name = names.mangle(node.attr, self.class_name)
             node.value = expression("tfc__.changing(X, NAME)", node.value, X=node.value, NAME=name)
+        elif f".{node.attr}" in self.list_names:
+            return expression("tfc__.view(X)", node, X=node)
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:

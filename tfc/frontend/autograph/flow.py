@@ -61,7 +61,7 @@ class Flow:
             self._unwind(0, self._depth, error)
             cell = self.variables.get(unbound_name(error))
             if cell and isinstance(missing := cell.read(), Missing) and missing.error:
-                raise missing.error.with_traceback(traceback.tb_next) from None
+                raise missing.error.with_traceback(traceback) from None
         elif self.exit is RAISED:
             raise self.error
 

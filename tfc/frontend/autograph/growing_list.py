@@ -1,6 +1,6 @@
 """A Python list whose length depends on a tensor.
 
-The list itself then holds nothing but one `GrowingList`, which converted code uses in its place.
+The list itself then holds nothing but a `Grown`, and converted code uses a `GrowingList` instead.
 """
 
 from __future__ import annotations
@@ -94,18 +94,36 @@ def _empty_array(spec: TensorArraySpec) -> TensorArray:
     return TensorArray(spec.dtype, 0, True, infer_shape=False, element_shape=spec.element_shape)
 
 
-class GrowingList:
-    """Every method acts on the list as it is now, whichever `GrowingList` of it is asked."""
+class Grown:
+    """All that is in the Python list. Code that AutoGraph has not converted may come across it."""
 
-    def __init__(self, home: list[Any], columns: Columns, will_change: Callable[[], None]) -> None:
-        self.home, self.columns, self._will_change = home, columns, will_change
+    def __init__(self, view: GrowingList, columns: Columns) -> None:
+        self.view, self.columns = view, columns
+
+    def __tf_tensor__(self, dtype: Any = None, name: Any = None) -> NoReturn:
+        raise OperatorNotAllowedInGraphError(
+            f"{_WHY} Here it is used as a plain list. Pass on tf.stack of it instead."
+        )
+
+    def __repr__(self) -> str:
+        return "<as many items as a tensor says>"
+
+
+class GrowingList:
+    """Acts on the list `home`, as that is now."""
+
+    def __init__(self, home: list[Any], will_change: Callable[[], None]) -> None:
+        self.home, self._will_change = home, will_change
+
+    def __eq__(self, other: object) -> bool:
+        return getattr(other, "home", other) is self.home
 
     @property
-    def _now(self) -> Columns:
+    def columns(self) -> Columns:
         return self.home[0].columns
 
     def length(self) -> Tensor:
-        return self._now.length
+        return self.columns.length
 
     def _position(self, index: Any) -> Tensor:
         if isinstance(index, slice):
@@ -115,7 +133,7 @@ class GrowingList:
 
     def _write(self, position: Tensor, item: Any) -> None:
         self._will_change()
-        self.home[0] = GrowingList(self.home, self._now.written(position, item), self._will_change)
+        self.home[0] = Grown(self, self.columns.written(position, item))
 
     def append(self, item: Any) -> None:
         self._write(self.length(), item)
@@ -125,29 +143,23 @@ class GrowingList:
             self.append(item)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._now.read(self._position(index))
+        return self.columns.read(self._position(index))
 
     def __setitem__(self, index: Any, item: Any) -> None:
         position = self._position(index)
-        self._now.read(position)  # Unlike a write, a read fails beyond the end.
+        self.columns.read(position)  # Unlike a write, a read fails beyond the end.
         self._write(position, item)
 
     def __tf_cursor__(self) -> Cursor:
-        return _Items(self._now)
-
-    def _array(self) -> TensorArray:
-        if nest.is_nested(self._now.arrays):
-            return self._refuse("make one tensor of its nested items")
-        return self._now.arrays
+        return _Items(self.columns)
 
     def __tf_tensor__(self, dtype: Any = None, name: Any = None) -> Tensor:
-        if nest.is_nested(self._now.arrays):
-            columns = nest.map_structure(lambda array: array.stack(), self._now.arrays)
-            return _stack_columns(columns)
-        return self._array().stack()
+        return _stack_columns(self.columns.arrays)
 
     def concatenate(self, axis: Any) -> Tensor:
-        array = self._array()
+        array = self.columns.arrays
+        if nest.is_nested(array):
+            self._refuse("concatenate its nested items")
         if array.element_shape.rank:
             axis = normalize_axis(axis, array.element_shape.rank)
         if axis == 0:
@@ -181,7 +193,7 @@ class GrowingList:
 
 def _stack_columns(columns: Any) -> Tensor:
     if not nest.is_nested(columns):
-        return columns
+        return columns.stack()
     return stack_tensors([_stack_columns(column) for column in columns], axis=1)
 
 
@@ -196,5 +208,14 @@ class _Items(Counting):
 
 def view(value: Any) -> Any:
     """The `GrowingList` of a list that has one. Any other value is returned as it is."""
-    is_home = type(value) is list and value and type(value[0]) is GrowingList
-    return value[0] if is_home and value[0].home is value else value
+    is_home = type(value) is list and value and type(value[0]) is Grown
+    return value[0].view if is_home and value[0].view.home is value else value
+
+
+def views_in(value: Any) -> Any:
+    """Like `view`, for every list in a structure."""
+    if not any(type(leaf) is Grown for leaf in carried.leaves(value)):
+        return value
+    if (seen := view(value)) is not value or not nest.is_nested(value):
+        return seen
+    return carried.assemble(value, {key: views_in(x) for key, x in carried.parts(value).items()})

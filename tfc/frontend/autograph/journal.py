@@ -121,7 +121,7 @@ def own(value: Any) -> Any:
 
 def own_containers(value: Any) -> Any:
     """A copy of the containers in `value`, which converted code may go on to change."""
-    if not nest.is_nested(value):
+    if not nest.is_nested(value) or view(value) is not value:
         return value
     items = {key: own_containers(item) for key, item in carried.parts(value).items()}
     return own(carried.assemble(value, items))

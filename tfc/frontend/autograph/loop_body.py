@@ -208,7 +208,7 @@ class LoopBody(Staged):
             if place in self.stand_ins
             and id(before) in self.journal.owned
             and isinstance(before, list)
-            and (now := place.read()) is self.copies.get(place)
+            and (now := place.read()) is self.copies[place]
             and not _are_equally_long(before, self.journal.contents(now).read())
         }
 

@@ -137,7 +137,7 @@ def while_loop(flow: Flow, site: LoopSite) -> Iterator[bool]:
 def _staged(
     flow: Flow, site: LoopSite, predicate: Any, state: Any, iteration: Any, relaxes: bool
 ) -> Iterator[Any]:
-    """Trace the body into one loop. That takes a second trace only if the first finds more state."""
+    """Trace the body into one loop. It is traced again only if that shows more state."""
     lessons = Lessons(relaxes)
     while True:
         body = LoopBody(flow, site, predicate, state, lessons)

@@ -153,5 +153,6 @@ def set_only_in_loop(plan: Plan, site: LoopSite, name: str) -> Exception:
     row = Row(assignment_line(plan, name, site.span, site.line), "set here, and not before")
     return ValueError(
         f"`{name}` is set only inside a loop over a tensor, and is used after it.\n"
-        f"{table(plan.file, row)}\nThe loop may not run at all. Set `{name}` before line {site.line}."
+        f"{table(plan.file, row)}\n"
+        f"The loop may not run at all. Set `{name}` before line {site.line}."
     )

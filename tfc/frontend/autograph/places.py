@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import CellType
 from typing import Any, NoReturn
 
-from tfc.frontend.autograph.growing_list import Columns, GrowingList, view
+from tfc.frontend.autograph.growing_list import Columns, GrowingList, Grown, view
 
 
 class Missing:
@@ -31,7 +31,7 @@ class Conflict:
 
     __tf_tensor__ = __bool__ = __call__ = __iter__ = __getitem__ = __index__ = __neg__ = _fail
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = _fail
-    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _fail  # type: ignore[assignment]
+    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _fail
 
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):
@@ -126,7 +126,9 @@ class Contents(Place):
 
     def __init__(self, holder: list[Any], will_change: Callable[[Place], None]) -> None:
         super().__init__(holder, None, "a list")
-        self._will_change = will_change
+        self._view = view(holder)
+        if self._view is holder:
+            self._view = GrowingList(holder, lambda: will_change(self))
 
     def read(self) -> Any:
         seen = view(self.holder)
@@ -134,5 +136,5 @@ class Contents(Place):
 
     def write(self, value: Any) -> None:
         if isinstance(value, Columns):
-            value = [GrowingList(self.holder, value, lambda: self._will_change(self))]
+            value = [Grown(self._view, value)]
         self.holder[:] = [value] if isinstance(value, Conflict) else value

@@ -235,6 +235,8 @@ def _list_names(body: list[ast.stmt]) -> frozenset[str]:
         match node:
             case ast.Attribute(ast.Name(name), method) if method in GROWING_METHODS:
                 found.add(name)
+            case ast.Attribute(ast.Attribute(attr=name), method) if method in GROWING_METHODS:
+                found.add(f".{name}")
             case (
                 ast.Assign([ast.Name(name)], ast.List())
                 | ast.AnnAssign(ast.Name(name), value=ast.List())

@@ -44,7 +44,8 @@ def hide_own_frames(error: BaseException) -> None:
         return
     traceback = None
     for entry in reversed(users_entries(error)):
-        traceback = TracebackType(traceback, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+        if not traceback or traceback.tb_frame is not entry.tb_frame:  # A `Flow` raised it anew.
+            traceback = TracebackType(traceback, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
     error.__traceback__ = traceback
 
 
