@@ -157,6 +157,13 @@ def test_signatures_name_their_tensors_and_survive_another_save(round_trip):
     assert [outputs[f"output_{step}"].numpy() for step in range(11)] == list(range(123, 134))
 
 
+def test_variadic_inputs_and_named_tuple_outputs_are_named_as_in_tensorflow(round_trip):
+    swap = tf.function(lambda *xs: Point(y=xs[0], x=xs[1]), input_signature=[VECTOR] * 2)
+    signature = round_trip(tf.Module(), signatures=swap).signatures["serving_default"]
+    outputs = signature(xs_0=[1.0], xs_1=[2.0])
+    assert {name: x.numpy()[0] for name, x in outputs.items()} == {"x": 2, "y": 1}
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
     [

@@ -103,9 +103,11 @@ def _input_names(function_type: FunctionType) -> list[str]:
     wanted: list[tuple[str | None, str]] = []
     for name, parameter in function_type.parameters.items():
         type_ = parameter.annotation
-        is_keywords = parameter.kind is parameter.VAR_KEYWORD
-        parts = zip(type_.keys, type_.items, strict=True) if is_keywords else [(name, type_)]
-        wanted += [(spec.name, key) for key, part in parts for spec in part.flatten()]
+        parts = {name: type_}
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            prefix = f"{name}_" if parameter.kind is parameter.VAR_POSITIONAL else ""
+            parts = {f"{prefix}{key}": type_.structure[key] for key in type_.keys}
+        wanted += [(spec.name, stem) for stem, part in parts.items() for spec in part.flatten()]
     chosen = [own for own, _ in wanted if own]
     if repeated := sorted({name for name in chosen if chosen.count(name) > 1}):
         raise NotASignatureError(f"more than one of its inputs is named {repeated[0]!r}")
@@ -125,8 +127,9 @@ def _outputs(concrete: ConcreteFunction) -> dict[str, TensorSpec]:
     output = concrete.function_type.output
     items = output.items if isinstance(output, Container) else [output] * (output != Literal(None))
     names: list[Any] = [f"output_{position}" for position in range(len(items))]
-    if isinstance(output, Container) and isinstance(output.structure, Mapping):
-        names = output.keys
+    if isinstance(output, Container):
+        is_mapping = isinstance(output.structure, Mapping)
+        names = output.keys if is_mapping else list(getattr(output.structure, "_fields", names))
     if not all(isinstance(item, TensorSpec) for item in items) or not all(
         isinstance(name, str) for name in names
     ):

@@ -35,8 +35,11 @@ def attributes_of(module: Module) -> dict[str, Any]:
         for name, item in vars(ancestor).items()
         if isinstance(getattr(item, "__func__", item), PolymorphicFunction)
     }
-    found = sorted((methods | vars(module)).items())
-    return {name: value for name, value in found if holds_tracked(value)}
+    return {
+        name: value
+        for name, value in sorted((methods | vars(module)).items())
+        if holds_tracked(value) or (type(value) in (list, dict) and not value)
+    }
 
 
 def reachable(root: Any) -> Iterator[Any]:
