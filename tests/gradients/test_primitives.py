@@ -236,3 +236,10 @@ def test_rule_on_the_ir_with_unknown_sizes(name, f, arrays):
     verify(function)
     actual = interpret(function, [np.asarray(array, np.float64) for array in arrays])
     assert_all_close(actual, gradient_of(f)(*tensors(arrays)), 1e-12)
+
+
+@pytest.mark.parametrize("f", [tf.sqrt, tf.math.rsqrt, tf.math.reciprocal])
+def test_discarded_roots_and_reciprocals_send_no_nan_back(f):
+    (slope,) = gradient_of(lambda x: tf.where(x > 0, f(x), 0.0))(*tensors([[4.0, 0.0, -1.0]]))
+    assert slope[0] != 0
+    assert slope[1:].numpy().tolist() == [0.0, 0.0]

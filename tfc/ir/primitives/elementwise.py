@@ -85,12 +85,26 @@ def _split_by(first_wins: Any, dy: Any) -> tuple[Any, Any]:
     return masked(first_wins, dy), masked(not_(first_wins), dy)
 
 
+def _zero_if_unused(dy: Any, cotangent: Any) -> Any:
+    """As in TensorFlow, a root or a reciprocal that `select` discarded sends no NaN back."""
+    is_unused = and_(equal(dy, scalar(0, dy)), not_equal(cotangent, cotangent))
+    return masked(not_(is_unused), cotangent)
+
+
+def _divide_gradient(dy: Any, y: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    def d_divisor() -> Any:
+        cotangent = -dy * (y / b)
+        return cotangent if a.type.rank else _zero_if_unused(dy, cotangent)
+
+    return lambda: dy / b, d_divisor
+
+
 add = define("add", 2, (*NUMBERS, dtypes.string), np.add, lambda dy, y, a, b: (dy, dy))
 subtract = define("subtract", 2, NUMBERS, np.subtract, lambda dy, y, a, b: (dy, -dy))
 multiply = define("multiply", 2, NUMBERS, np.multiply, lambda dy, y, a, b: (dy * b, dy * a))
 negate = define("negate", 1, NUMBERS, np.negative, lambda dy, y, x: (-dy,))
 # On integers, `divide` rounds toward zero, and `remainder` has the sign of the dividend.
-divide = define("divide", 2, NUMBERS, _divide, lambda dy, y, a, b: (dy / b, -dy * (y / b)), cost=8)
+divide = define("divide", 2, NUMBERS, _divide, _divide_gradient, cost=8)
 remainder = define(
     "remainder", 2, NUMBERS, np.fmod, lambda dy, y, a, b: (dy, -dy * round_((a - y) / b)), cost=20
 )
@@ -110,7 +124,9 @@ sign = define("sign", 1, NUMBERS, np.sign, lambda dy, y, x: (masked(scalar(0, dt
 floor = define("floor", 1, FLOATS, np.floor)
 ceil = define("ceil", 1, FLOATS, np.ceil)
 round_ = define("round", 1, FLOATS, np.rint)  # Halves go to the even neighbour.
-sqrt = define("sqrt", 1, FLOATS, np.sqrt, lambda dy, y, x: (0.5 * dy / y,), cost=8)
+sqrt = define(
+    "sqrt", 1, FLOATS, np.sqrt, lambda dy, y, x: (_zero_if_unused(dy, 0.5 * dy / y),), cost=8
+)
 # a * b + c with one rounding. Only the code generator's passes make it.
 fma = define("fma", 3, FLOATS, lambda a, b, c: a.astype(np.longdouble) * b + c)
 
