@@ -15,6 +15,26 @@ _NAMESPACES = (
 )
 
 if TYPE_CHECKING:
+    from tfc import autograph as autograph
+    from tfc import bitwise as bitwise
+    from tfc import config as config
+    from tfc import data as data
+    from tfc import debugging as debugging
+    from tfc import dtypes as dtypes
+    from tfc import errors as errors
+    from tfc import experimental as experimental
+    from tfc import image as image
+    from tfc import io as io
+    from tfc import keras as keras
+    from tfc import linalg as linalg
+    from tfc import math as math
+    from tfc import nest as nest
+    from tfc import nn as nn
+    from tfc import random as random
+    from tfc import runtime as runtime
+    from tfc import saved_model as saved_model
+    from tfc import strings as strings
+    from tfc import types as types
     from tfc.api import *  # noqa: F403
 else:
 

@@ -84,7 +84,8 @@ class FunctionType(inspect.Signature):
         inputs = [f"{x.name} ({x.kind.name}): {x.annotation!r}" for x in self.parameters.values()]
         captures = [f"{key}: {type_!r}" for key, type_ in self.captures.items()]
         return (
-            f"Input Parameters:\n{indented(inputs)}\nOutput Type:\n{indented([repr(self.output)])}\n"
+            f"Input Parameters:\n{indented(inputs)}\n"
+            f"Output Type:\n{indented([repr(self.output)])}\n"
             f"Captures:\n{indented(captures)}"
         )
 

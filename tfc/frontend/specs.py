@@ -150,7 +150,8 @@ class VariableSpec(TypeSpec):
         if self.alias_id not in variables:
             type_ = ReferenceType(TensorType(self.dtype, tuple(self.shape)))
             handle = placeholder_context.parameter(type_)
-            variables[self.alias_id] = Variable._from_handle(handle, self.trainable)
+            name = f"{placeholder_context.name}:0"
+            variables[self.alias_id] = Variable._from_handle(handle, self.trainable, name)
         return variables[self.alias_id]
 
     def flatten(self) -> list[TraceType]:

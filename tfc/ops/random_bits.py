@@ -12,7 +12,7 @@ import os
 import secrets
 import threading
 import weakref
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -34,8 +34,8 @@ _MANTISSA_BITS = {dtypes.float16: 11, dtypes.float32: 24, dtypes.float64: 53}
 class _Seeds:
     lock = threading.RLock()
     global_seed: int | None = None
-    eager_counts: dict[int, int] = {}  # noqa: RUF012
-    counters: weakref.WeakValueDictionary[int, Variable] = weakref.WeakValueDictionary()
+    eager_counts: ClassVar[dict[int, int]] = {}
+    counters: ClassVar[weakref.WeakValueDictionary[int, Variable]] = weakref.WeakValueDictionary()
 
 
 def set_seed(seed: int | None) -> None:

@@ -1,0 +1,234 @@
+"""`tf.data.experimental.CsvDataset`."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfc.data import files
+from tfc.data.csv_fields import Column, default_tensor
+from tfc.data.sources import Element, Pass, failing_for_good
+from tfc.frontend.specs import TensorSpec
+from tfc.runtime.errors import InvalidArgumentError
+
+_LARGEST_FIELD = 2**31 - 1
+_SEPARATORS = (",", ";", "\t", "|")
+_TITLE = "If a title stands above the header, remove it: header=True skips only one line."
+
+
+class _Row(NamedTuple):
+    path: str
+    line: int
+    fields: list[str]
+    count: int  # How many rows of its file, the header included, come before it.
+    width: int | None  # That of the header.
+
+    def error(self, problem: str) -> InvalidArgumentError:
+        return InvalidArgumentError(f"{self.path}, line {self.line}: {problem}".rstrip())
+
+
+@dataclass
+class _Format:
+    opener: files.FileOpener
+    header: bool
+    separator: str
+    uses_quotes: bool
+    selected: list[int]
+    excluded: list[int]
+
+    def rows(self, path: str, is_one_column: bool) -> Iterator[_Row]:
+        """Every row, the header included. An empty line is one only amid a single column."""
+        with self.opener.open(path) as file:
+            # Bytes that are not UTF-8 pass through unchanged, since a string tensor holds bytes.
+            text = io.TextIOWrapper(file, _encoding(file, path), "surrogateescape", newline="")
+            quoting = csv.QUOTE_MINIMAL if self.uses_quotes else csv.QUOTE_NONE
+            reader = csv.reader(text, delimiter=self.separator, quoting=quoting, strict=True)
+            counts, width = itertools.count(), None
+            line = expected_line = 1
+            try:
+                for fields in reader:
+                    if len(fields) > 1 or (fields and not _is_blank(fields[0], is_one_column)):
+                        if is_one_column and len(fields) == 1 and (width or not self.header):
+                            for empty in range(expected_line, line):
+                                yield _Row(path, empty, [""], next(counts), width)
+                        width = len(fields) if self.header and width is None else width
+                        yield _Row(path, line, fields, next(counts), width)
+                        expected_line = reader.line_num + 1
+                    line = reader.line_num + 1
+            except csv.Error as error:
+                raise _Row(path, line, [], 0, None).error(self._quote_problem(error)) from None
+            except UnicodeError:
+                problem = "the file starts as UTF-16, but is truncated or corrupt after here."
+                raise _Row(path, line, [], 0, None).error(problem) from None
+
+    def _quote_problem(self, error: csv.Error) -> str:
+        if "end of data" in str(error):
+            return (
+                "a quoted field never ends. If quotes are plain text, pass use_quote_delim=False."
+            )
+        return (
+            f"a closing quote is not followed by {self.separator!r}. Either the file has another "
+            'separator (pass it as field_delim), or a quote inside a field is not doubled ("").'
+        )
+
+
+def _is_blank(field: str, is_one_column: bool) -> bool:
+    # \x1a is the end-of-file mark of old Windows tools.
+    return field == "\x1a" or (not is_one_column and not field.strip())
+
+
+def _encoding(file: io.BufferedReader, path: str) -> str:
+    start = file.peek(4)[:4]
+    if start.startswith(files.GZIP_MAGIC):
+        raise InvalidArgumentError(f'{path} is compressed: pass compression_type="GZIP".')
+    if start == b"PK\x03\x04":
+        raise InvalidArgumentError(f"{path} is a workbook or a ZIP archive. Save it as CSV.")
+    if start in (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE):
+        return "utf-32"
+    if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "utf-16"
+    unmarked = {(False, True, False, True): "utf-16-le", (True, False, True, False): "utf-16-be"}
+    return unmarked.get(tuple(byte == 0 for byte in start), "utf-8-sig")  # type: ignore[arg-type]
+
+
+class _Table:
+    """Turns rows into elements."""
+
+    def __init__(self, form: _Format, columns: Sequence[Column]) -> None:
+        self.form, self.columns = form, columns
+        kept = (at for at in itertools.count() if at not in form.excluded)
+        self.positions = form.selected or list(itertools.islice(kept, len(columns)))
+        self.width = None if form.selected else len(columns) + len(form.excluded)
+
+    def read(self, paths: Iterator[str]) -> Pass:
+        # This limit is the whole process's, and by default rejects a field of over 128 KB.
+        csv.field_size_limit(max(csv.field_size_limit(), _LARGEST_FIELD))
+        return map(self._element, failing_for_good(self._records(paths)))
+
+    def _records(self, paths: Iterator[str]) -> Iterator[_Row]:
+        for path in paths:
+            rows = self.form.rows(path, is_one_column=self.width == 1)
+            if self.form.header:
+                self._check_header(path, next(rows, None))
+            yield from rows
+
+    def _check_header(self, path: str, header: _Row | None) -> None:
+        if header is None:
+            raise InvalidArgumentError(f"{path} is empty, but header=True expects a header.")
+        self._check_width(header)
+        first, *others = header.fields
+        if first.strip() and others and not "".join(others).strip():
+            raise header.error(f"the header names only its first column, {first!r}. {_TITLE}")
+
+    def _check_width(self, row: _Row) -> None:
+        count, wanted = len(row.fields), self.width or row.width
+        if count > self.positions[-1] and wanted in (None, count):
+            return
+        if count <= self.positions[-1] and not self.width:
+            claim = f"select_cols asks for column {self.positions[-1]}"
+        else:
+            claim = f"{'record_defaults describes' if self.width else 'the header has'} {wanted}"
+        found = f"found {count} field{'s' * (count != 1)}, but {claim}"
+        raise row.error(f"{found}. {self._why_width(row, wanted or self.positions[-1] + 1)}")
+
+    def _why_width(self, row: _Row, wanted: int) -> str:
+        line = self.form.separator.join(row.fields)
+        if line.lower().startswith("sep="):
+            return f"Remove this line, and pass field_delim={line[4:5]!r}."
+        others = [each for each in _SEPARATORS if each != self.form.separator]
+        other = max(others, key=line.count)
+        if line.count(other) >= max(wanted - 1, len(row.fields)):
+            return f"The separator seems to be {other!r}: pass field_delim={other!r}."
+        is_short = len(row.fields) < wanted
+        if (row.count == 0 and len(row.fields) == 1) or (row.count == 1 and row.width == 1):
+            return f"Check field_delim. {_TITLE}"
+        if row.count == 0:
+            return "Give one default for each column, or choose columns with select_cols."
+        if is_short:
+            return "The row may be cut short, or be a note that belongs outside the table."
+        return f"A field that holds {self.form.separator!r} must be in quotes."
+
+    def _element(self, row: _Row) -> Element:
+        self._check_width(row)
+        arrays: list[np.ndarray] = []
+        for position, column in zip(self.positions, self.columns, strict=True):
+            try:
+                arrays.append(column.parse(row.fields[position]))
+            except ValueError as error:
+                problem = f"column {position} {error}".rstrip()
+                raise row.error(f"{problem} {self._why_field(row)}") from None
+        return arrays
+
+    def _why_field(self, row: _Row) -> str:
+        pairs = zip(self.positions, self.columns, strict=True)
+        numeric = [(row.fields[at], column) for at, column in pairs if column.dtype.is_numeric]
+        if not "".join(row.fields).strip():
+            return "The whole row is empty."
+        if len(row.fields) == 1 and any(each in row.fields[0] for each in _SEPARATORS[1:]):
+            return self._why_width(row, 2)
+        if row.count == 0 and not "".join(row.fields[1:]).strip() and len(row.fields) > 1:
+            return _TITLE
+        if not numeric or not all(column.looks_like_name(field) for field, column in numeric):
+            return ""
+        if row.count == 0:
+            return "This line looks like a header: pass header=True."
+        return f"This line looks like a header. {_TITLE}" if row.count == self.form.header else ""
+
+
+def _column_numbers(name: str, value: Any) -> list[int]:
+    numbers = [] if value is None else files.setting(value)
+    are_valid = isinstance(numbers, list) and all(type(x) is int and x >= 0 for x in numbers)
+    if not are_valid or numbers != sorted(set(numbers)):
+        raise InvalidArgumentError(f"{name} must list column numbers in rising order: {numbers}")
+    return numbers
+
+
+class CsvDataset(files.FileDataset):
+    """Each row of CSV files, as a tuple of scalars.
+
+    `record_defaults` has an entry for each column that is read: a dtype if its field is required,
+    or else the value that stands in for an empty field or for `na_value`.
+    """
+
+    def __init__(
+        self,
+        filenames: Any,
+        record_defaults: Sequence[Any],
+        compression_type: Any = None,
+        buffer_size: Any = None,
+        header: Any = False,
+        field_delim: Any = ",",
+        use_quote_delim: Any = True,
+        na_value: Any = "",
+        select_cols: Any = None,
+        exclude_cols: Any = None,
+    ) -> None:
+        form = _Format(
+            files.FileOpener(compression_type, buffer_size),
+            bool(files.setting(header)),
+            files.setting(field_delim),
+            bool(files.setting(use_quote_delim)),
+            _column_numbers("select_cols", select_cols),
+            _column_numbers("exclude_cols", exclude_cols),
+        )
+        if len(form.separator) != 1 or form.separator in "\r\n" + '"' * form.uses_quotes:
+            raise InvalidArgumentError(f"field_delim must be one character: {form.separator!r}")
+        if form.selected and form.excluded:
+            raise InvalidArgumentError("Give select_cols or exclude_cols, not both.")
+        defaults = [default_tensor(default) for default in record_defaults]
+        if not defaults or len(form.selected or defaults) != len(defaults):
+            raise InvalidArgumentError("record_defaults needs one entry for each column to read.")
+        missing = files.setting(na_value)
+
+        def read(paths: Iterator[str], *arrays: np.ndarray) -> Pass:
+            return _Table(form, [Column(array, missing) for array in arrays]).read(paths)
+
+        spec = tuple(TensorSpec((), default.dtype) for default in defaults)
+        super().__init__(filenames, spec, read, *defaults)
