@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from tfc.frontend.context import user_location
-from tfc.frontend.tape import calls
+from tfc.frontend.tape import calls, regions
+from tfc.frontend.tape.staging import TensorStaging
 from tfc.frontend.tensor import EagerTensor, SymbolicTensor, Tensor
 from tfc.ir import prims
 from tfc.ir.autodiff.cotangents import Cotangents, is_differentiable
@@ -82,14 +83,14 @@ class Recording:
 
     # These act for all the tapes that are recording, which share one forward version.
     run_function = staticmethod(calls.run_function)
-    run_nested = staticmethod(calls.run_nested)
+    run_nested = staticmethod(regions.run_nested)
 
     def gradients(
         self, seeds: Sequence[tuple[Tensor, Tensor]], sources: Sequence[Tensor]
     ) -> list[Tensor | None]:
         """For each source, its cotangent from the (target, cotangent) `seeds`, or None."""
         keys = [self._tensors.get(id(x), (x, key_of(x)))[1] for x in sources]
-        totals = Cotangents(calls.TensorStaging(), key_of)
+        totals = Cotangents(TensorStaging(), key_of)
         targets = {key_of(target) for target, _ in seeds}
         known = [key for key in keys if key in self._tracked or key in targets]
         sweep(self.steps, seeds, known, totals)
