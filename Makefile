@@ -1,8 +1,9 @@
 # Each target sets up the virtual environment that it needs. Python 3.11 or later must be there.
 PYTHON ?= python3
 ARGS ?=
+ENVIRONMENTS = .venv .venv-demo .venv-bench .venv-search .venv-digits
 
-.PHONY: demo test lint bench sentence-search clean
+.PHONY: demo test lint bench sentence-search train-digits clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo/run.py build/demo
@@ -23,8 +24,11 @@ sentence-search: .venv-search/ready
 	.venv-search/bin/python examples/sentence_search/build.py build/sentence_search
 	.venv-search/bin/python examples/sentence_search/search.py build/sentence_search $(ARGS)
 
+train-digits: .venv-digits/ready
+	.venv-digits/bin/python examples/train_digits/train.py build/digits
+
 clean:
-	rm -rf .venv .venv-demo .venv-bench .venv-search build dist
+	rm -rf $(ENVIRONMENTS) build dist
 
 .venv/ready: PACKAGES = -e '.[dev]'
 .venv-demo/ready: PACKAGES = -e .
@@ -32,8 +36,10 @@ clean:
 .venv-bench/ready: benchmarks/requirements.txt
 .venv-search/ready: PACKAGES = -e . -r examples/sentence_search/requirements.txt
 .venv-search/ready: examples/sentence_search/requirements.txt
+.venv-digits/ready: PACKAGES = -e . -r examples/train_digits/requirements.txt
+.venv-digits/ready: examples/train_digits/requirements.txt
 
-.venv/ready .venv-demo/ready .venv-bench/ready .venv-search/ready: pyproject.toml
+$(ENVIRONMENTS:=/ready): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("tfc needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(PACKAGES)

@@ -157,6 +157,14 @@ def test_signatures_name_their_tensors_and_survive_another_save(round_trip):
     assert [outputs[f"output_{step}"].numpy() for step in range(11)] == list(range(123, 134))
 
 
+def test_a_keras_model_gets_a_default_signature(round_trip):
+    model, x = tf.keras.Sequential([tf.keras.layers.Dense(2)]), tf.ones([4, 3])
+    expected = model(x)
+    loaded = round_trip(model)
+    np.testing.assert_allclose(loaded.signatures["serving_default"](x)["output_0"], expected, 1e-5)
+    assert len(loaded.trainable_variables) == 2
+
+
 def test_variadic_inputs_and_named_tuple_outputs_are_named_as_in_tensorflow(round_trip):
     swap = tf.function(lambda *xs: Point(y=xs[0], x=xs[1]), input_signature=[VECTOR] * 2)
     signature = round_trip(tf.Module(), signatures=swap).signatures["serving_default"]

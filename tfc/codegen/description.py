@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import tfc
 from tfc.ir.graph import Value
+from tfc.ir.text.names import unused_name
 from tfc.ir.types import static_pattern
 from tfc.runtime.abi import ABI_VERSION
 
@@ -19,9 +19,7 @@ def c_identifiers(names: Iterable[str]) -> dict[str, str]:
     identifiers: dict[str, str] = {}
     taken: set[str] = set()
     for name in sorted(plain, key=lambda name: (plain[name] != name, name)):
-        numbered = (f"{plain[name]}_{number}" for number in itertools.count(2))
-        candidates = itertools.chain([plain[name]], numbered)
-        identifiers[name] = next(each for each in candidates if each.upper() not in taken)
+        identifiers[name] = unused_name(plain[name], lambda each: each.upper() in taken)
         taken.add(identifiers[name].upper())
     return identifiers
 

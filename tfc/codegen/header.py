@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tfc.codegen.description import c_identifiers, tensor_text
+from tfc.ir.text.names import unused_name
 from tfc.runtime import errors
 from tfc.runtime.abi import DTYPE_NUMBERS
 
@@ -119,10 +120,9 @@ def _signatures(description: dict[str, Any]) -> Iterator[str]:
             wanted |= {(key, side, own): f"{stem}_{side}_{x}" for own, x in pieces.items()}
     constants: dict[Any, str] = {}
     for place, spelled in wanted.items():
-        constant = f"{name}_{spelled}".upper()
-        while constant in constants.values():
-            constant += "_"
-        constants[place] = constant
+        constants[place] = unused_name(
+            f"{name}_{spelled}".upper(), lambda x: x in constants.values()
+        )
 
     for key, signature in signatures.items():
         yield f"\n/* The signature {_commented(key)}. */\nenum {{"

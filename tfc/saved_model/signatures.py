@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from tfc.frontend.concrete import ConcreteFunction
@@ -14,6 +13,7 @@ from tfc.frontend.module import Module
 from tfc.frontend.python_types import Container, Literal
 from tfc.frontend.specs import TensorSpec
 from tfc.ir.graph import Function, Region
+from tfc.ir.text.names import unused_name
 from tfc.saved_model.structures import parameter_named
 from tfc.saved_model.tracking import attributes_of, traces_of
 
@@ -48,6 +48,9 @@ def _default(root: Any) -> dict[str, ConcreteFunction]:
         if declared or isinstance(item, ConcreteFunction):
             with contextlib.suppress(NotASignatureError):
                 found.append(as_signature(item))
+    # A Keras model knows its inputs from how it was built.
+    if not found and (own := getattr(root, "_default_save_signature", lambda: None)()):
+        found.append(as_signature(own))
     return {DEFAULT_SERVING_SIGNATURE_DEF_KEY: found[0]} if len(found) == 1 else {}
 
 
@@ -113,13 +116,8 @@ def _input_names(function_type: FunctionType) -> list[str]:
         raise NotASignatureError(f"more than one of its inputs is named {repeated[0]!r}")
     names: list[str] = []
     for own, stem in wanted:
-        names.append(own or _unused(stem, [*chosen, *names]))
+        names.append(own or unused_name(stem, lambda name: name in chosen or name in names))
     return names
-
-
-def _unused(stem: str, taken: Sequence[str]) -> str:
-    numbered = (f"{stem}_{number}" for number in itertools.count(1))
-    return next(name for name in itertools.chain([stem], numbered) if name not in taken)
 
 
 def _outputs(concrete: ConcreteFunction) -> dict[str, TensorSpec]:

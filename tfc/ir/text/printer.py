@@ -14,6 +14,7 @@ from tfc.ir.dims import Expression, Symbol
 from tfc.ir.dtypes import DType
 from tfc.ir.graph import Function, Location, Op, Region, Value
 from tfc.ir.text.arrays import LARGEST_LISTED, elements_text
+from tfc.ir.text.names import unused_name
 from tfc.ir.text.scanner import IDENTIFIER, quote
 from tfc.ir.text.schema import region_names
 from tfc.ir.text.types import type_text
@@ -49,7 +50,9 @@ class _ModulePrinter:
         """A name that no other function has. The first request prints the function."""
         if function not in self.labels:
             plain = function.name if IDENTIFIER.fullmatch(function.name) else _plain(function.name)
-            self.labels[function] = label = _unused(plain, set(self.labels.values()))
+            self.labels[function] = label = unused_name(
+                plain, set(self.labels.values()).__contains__
+            )
             self.texts.append(_FunctionPrinter(self).function(function, label))
         return self.labels[function]
 
@@ -58,18 +61,13 @@ class _ModulePrinter:
         if self.constants is None or array.size <= LARGEST_LISTED:
             return f"dense<{elements_text(array)}> : {type_}"
         if id(array) not in self.constant_names:
-            name = _unused(f"constant{len(self.constants)}", self.constants)
+            name = unused_name(f"constant{len(self.constants)}", self.constants.__contains__)
             self.constants[name], self.constant_names[id(array)] = array, name
         return f"dense_resource<{self.constant_names[id(array)]}> : {type_}"
 
 
 def _plain(name: str) -> str:
     return "_" + re.sub(r"\W", "", name, flags=re.ASCII)
-
-
-def _unused(name: str, taken: Any) -> str:
-    numbered = (f"{name}_{number}" for number in itertools.count(1))
-    return next(each for each in itertools.chain([name], numbered) if each not in taken)
 
 
 class _FunctionPrinter:
