@@ -1,52 +1,179 @@
-"""Runs an IR function on eager tensors."""
+"""Runs an IR function on eager tensors, compiling it for each form that its arguments take."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from tfc.codegen.jit.executable import Executable, Parameter, Wrappers, entry_point
+from tfc.codegen.jit.marshalling import plain_array
+from tfc.codegen.jit.process import slot_offset
+from tfc.codegen.llvm import machine
 from tfc.frontend.composite import compose_recipe, expand
 from tfc.frontend.dispatch import payloads
-from tfc.frontend.tensor import Tensor, eager
-from tfc.ir import prims
-from tfc.ir.graph import Function
-from tfc.ir.interpreter import interpret
+from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor, eager
+from tfc.ir import dtypes, prims
+from tfc.ir.errors import NotStaticError, ShapeError
+from tfc.ir.graph import Function, Location, Value
+from tfc.ir.known import LARGEST_KNOWN, constant_elements
 from tfc.ir.passes.refine import refine
+from tfc.ir.primitive import Primitive
 from tfc.ir.rewriter import Rewriter
+from tfc.ir.types import ReferenceType, TensorType, Type, from_pattern, static_pattern
 from tfc.ir.values import HostFunction
-from tfc.ir.verifier import verify
+
+WRAPPERS = Wrappers(EagerTensor, OpaqueTensor, slot_offset(EagerTensor(object()), "payload"))
+
+
+class _Compiled(NamedTuple):
+    executable: Executable
+    passed: list[int]  # Which of the arguments and captures it still takes.
+    entry: Callable[..., Any] | None
 
 
 class Executor:
-    """Runs `function`, whose last parameters are always the `captures`."""
+    """Runs `function`, whose last parameters are always the `captures`.
+
+    Captured tensors are compiled in as constants. There is one compilation for each combination of
+    ranks that the trace left open, and for each way in which variables turn out to be the same.
+    """
 
     def __init__(self, function: Function, captures: Sequence[Tensor] = ()) -> None:
         self.function, self.captures = function, captures
+        self._types = [parameter.type for parameter in function.parameters]
+        self._count = len(self._types) - len(captures)
+        own = list(enumerate(self._types[: self._count]))
+        self._boxes = [
+            at for at, type_ in own if isinstance(type_, TensorType) and type_.sizes is None
+        ]
+        self._variables = [
+            at for at, type_ in enumerate(self._types) if isinstance(type_, ReferenceType)
+        ]
+        self._takes_variables = any(isinstance(type_, ReferenceType) for _, type_ in own)
+        self._compiled: dict[Hashable, _Compiled] = {}
 
-    def run(self, tensors: Sequence[Tensor]) -> list[Tensor]:
-        everything = [*tensors, *self.captures]
-        arguments = payloads(everything)
-        verify(self.function)
-        function = refine(self.function, [x.type for x in everything], expand=expand)
-        results = interpret(_Late().rewrite(function), arguments)
-        return [eager(x, y.type) for x, y in zip(results, function.results, strict=True)]
+    def run(self, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
+        arguments = payloads(tensors)
+        executable, passed, entry = self._compile(arguments)
+        if (
+            entry
+            and (results := entry(*(tensors[at] for at in passed if at < self._count)))
+            is not NotImplemented
+        ):
+            return results
+        self._check(tensors)
+        everything = [*arguments, *payloads(self.captures)]
+        results = executable.call([everything[at] for at in passed])
+        return list(map(eager, results, executable.results))
 
-    def shortcut(self, *_: Any) -> None:
-        return None
+    def executable_for(self, arguments: Sequence[Any]) -> tuple[Executable, list[Parameter]]:
+        """The code for these payloads, and the captures that it must be passed after them."""
+        executable, passed, _ = self._compile(arguments)
+        return executable, self._bound(passed)
+
+    def _bound(self, passed: Sequence[int]) -> list[Parameter]:
+        return [Parameter(self.captures[at - self._count]) for at in passed if at >= self._count]
+
+    def _check(self, tensors: Sequence[Any]) -> None:
+        """Compiled code trusts its arguments. This also readies them for the entry point."""
+        for tensor, wanted in zip(tensors, self._types[: self._count], strict=True):
+            given = tensor.type
+            if isinstance(given, TensorType) and isinstance(wanted, TensorType):
+                prims.require_dtype((wanted.dtype,), given)
+                prims.require_pattern(given.shape, static_pattern(wanted))
+                if type(tensor) is EagerTensor:
+                    tensor.payload = plain_array(tensor.payload)
+            elif given != wanted:
+                raise ShapeError(f"{self.function.name} takes {wanted}, not {given}")
+
+    def _compile(self, arguments: Sequence[Any]) -> _Compiled:
+        ranks = tuple(arguments[at].ndim for at in self._boxes)
+        key = ranks, self._takes_variables and tuple(self._aliases(arguments).items())
+        if key not in self._compiled:
+            with machine.lock:
+                if key not in self._compiled:
+                    self._compiled[key] = self._specialize(arguments)
+        return self._compiled[key]
+
+    def _aliases(self, arguments: Sequence[Any]) -> dict[int, int]:
+        everything, first = [*arguments, *payloads(self.captures)], {}  # type: ignore[var-annotated]
+        earliest = {at: first.setdefault(id(everything[at]), at) for at in self._variables}
+        return {at: original for at, original in earliest.items() if original != at}
+
+    def _specialize(self, arguments: Sequence[Any]) -> _Compiled:
+        aliases, types = self._aliases(arguments), [_own_symbols(type_) for type_ in self._types]
+        for at in self._boxes:
+            types[at] = from_pattern(self._types[at].dtype, (None,) * arguments[at].ndim)
+        constants = {}
+        for at, capture in enumerate(self.captures, self._count):
+            types[at] = capture.type
+            if type(capture) is EagerTensor:
+                constants[at] = capture.payload
+        function = refine(self.function, types, constants, aliases, expand)
+        if any(op.primitive is prims.deferred for op in function.body.walk()):
+            function = _DeferToRunTime().rewrite(function)
+        executable, entry = Executable(function), None
+        passed = [at for at in range(len(types)) if at not in constants and at not in aliases]
+        if executable.has_entry_point:
+            given = [Parameter() for at in passed if at < self._count]
+            entry = entry_point([executable.plan([*given, *self._bound(passed)], WRAPPERS)])
+        return _Compiled(executable, passed, entry)
 
 
-class _Late(Rewriter):
-    def apply(self, primitive: Any, operands: Any, attributes: Any) -> Any:
+def _own_symbols(type_: Type) -> Type:
+    """Nothing checks that two arguments agree in a size, so compiled code must not assume it."""
+    return (
+        from_pattern(type_.dtype, static_pattern(type_)) if isinstance(type_, TensorType) else type_
+    )
+
+
+class _DeferToRunTime(Rewriter):
+    def apply(
+        self, primitive: Primitive, operands: Sequence[Value], attributes: dict[str, Any]
+    ) -> Sequence[Value]:
         if primitive is not prims.deferred:
             return super().apply(primitive, operands, attributes)
-        location = self.location
+        known = [constant_elements(operand) for operand in operands]
+        late = HostFunction("a deferred op", _LateOp(attributes["recipe"], known, self.location))
+        return prims.host_call(*operands, function=late, results=attributes["results"])
 
-        def run(*arrays: Any) -> Any:
-            types = [prims.constant.infer(value=x) for x in arrays]
-            return interpret(
-                compose_recipe(attributes["recipe"], types, arrays, location)[0], arrays
-            )
 
-        return prims.host_call(
-            *operands, function=HostFunction("deferred", run), results=attributes["results"]
-        )
+class _LateOp:
+    """Composes and compiles an op when its operands arrive, for no more of them than it needs."""
+
+    _MOST_VARIANTS = 64
+
+    def __init__(self, recipe: str, known: Sequence[np.ndarray | None], location: Location) -> None:
+        self.recipe, self.known, self.location = recipe, known, location
+        self.variants: dict[Hashable, Executor | None] = {}
+
+    def __call__(self, *arrays: np.ndarray) -> list[np.ndarray]:
+        ranks, shapes = [(None,) * x.ndim for x in arrays], [x.shape for x in arrays]
+        small = [
+            x if x.size <= LARGEST_KNOWN and x.dtype.kind in "biu" else known
+            for x, known in zip(arrays, self.known, strict=True)
+        ]
+        attempts = (ranks, self.known), (shapes, self.known), (shapes, small)
+        for number, (patterns, values) in enumerate(attempts):
+            key = number, *patterns, *(None if x is None else x.tobytes() for x in values)
+            if key not in self.variants:
+                if len(self.variants) >= self._MOST_VARIANTS:
+                    self.variants = {}
+                types = [
+                    from_pattern(dtypes.BY_NUMPY[x.dtype], shape)
+                    for x, shape in zip(arrays, patterns, strict=True)
+                ]
+                self.variants[key] = self._compose(types, values, may_wait=values is not small)
+            if executor := self.variants.get(key):
+                return payloads(executor.run(list(map(EagerTensor, arrays))))
+        raise AssertionError("The last attempt either succeeds or raises.")
+
+    def _compose(self, types: Sequence[TensorType], values: Any, may_wait: bool) -> Executor | None:
+        try:
+            return Executor(compose_recipe(self.recipe, types, values, self.location)[0])
+        except NotStaticError:
+            if may_wait:
+                return None
+            raise

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import sys
 import threading
 import types
 import weakref
@@ -17,6 +18,7 @@ from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import Settings, context
 from tfc.frontend.function_type import bind_all, cast_argument, unbind
 from tfc.frontend.python_types import Container, TracingContext, trace_type_of
+from tfc.frontend.shortcuts import Shortcuts
 from tfc.frontend.specs import TypeSpec
 from tfc.frontend.trace_cache import TraceCache
 from tfc.frontend.tracing import trace_function
@@ -33,10 +35,6 @@ class Options:
     autograph_features: Any = None
 
 
-def _no_shortcut(*args: Any) -> Any:
-    return NotImplemented
-
-
 class PolymorphicFunction:
     """A Python function that is traced once for each type of arguments, and then runs natively."""
 
@@ -49,8 +47,7 @@ class PolymorphicFunction:
         self._tracing_count = 0
         self._being_traced: list[Container] = []
         self._lock = threading.RLock()
-        # Native code that checks its arguments against recent traces, and runs one that fits.
-        self._shortcut: Callable[..., Any] = _no_shortcut
+        self._shortcuts = Shortcuts()
         self._per_instance: dict[int, PolymorphicFunction] = {}
         _functions.add(self)
 
@@ -71,7 +68,7 @@ class PolymorphicFunction:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not (kwargs or context.graph or context.recorders or Settings.run_eagerly):
-            result = self._shortcut(*args)
+            result = self._shortcuts.call(*args)
             if result is not NotImplemented:
                 return result
         return self._call(args, kwargs)
@@ -81,14 +78,13 @@ class PolymorphicFunction:
         if Settings.run_eagerly and not context.graph:
             args, kwargs = unbind(self._signature, values)
             return self._callable()(*args, **kwargs)
+        shortcuts = self._shortcuts  # A trace that is made from now on discards these.
         concrete = self._trace_for(values, has_values=True)
         result = concrete._call_flat(concrete.function_type.inputs.to_tensors(values))
         if not (kwargs or context.graph or context.recorders):
-            self._install_shortcut(concrete, args, values)
+            is_only_match = self.input_signature is not None or self._cache.stands_alone(concrete)
+            shortcuts.learn(concrete, args, is_only_match)
         return result
-
-    def _install_shortcut(self, concrete: ConcreteFunction, args: Any, values: Any) -> None:
-        """Let the next call like this one skip all of the above."""
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         try:
@@ -139,7 +135,7 @@ class PolymorphicFunction:
                 inputs = self._cache.generalize(inputs)
             concrete = self._trace(inputs, inputs.to_tensors(values) if has_values else None)
             self._cache.add(inputs, concrete, tracing_context.weak_references)
-            self._shortcut = _no_shortcut
+            self._shortcuts = Shortcuts()  # The new trace may be a better match for their calls.
             return concrete
 
     def _trace(self, inputs: Container, arguments: Any) -> ConcreteFunction:
@@ -195,6 +191,16 @@ class PolymorphicFunction:
                 weakref.finalize(instance, self._per_instance.pop, key, None)
         return BoundFunction(self._per_instance[key], instance)
 
+    def __reduce__(self) -> Any:
+        """Traces and code stay behind. A copy traces again."""
+        found: Any = sys.modules.get(getattr(self, "__module__", ""))
+        name = getattr(self, "__qualname__", "")
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        if found is self:  # As a decorator, it took the name by which pickle finds the original.
+            return name
+        return PolymorphicFunction, (self.python_function, self._options)
+
     def __repr__(self) -> str:
         return f"<tf.function {self._name}>"
 
@@ -204,7 +210,7 @@ class _Method(PolymorphicFunction):
 
     def __init__(self, function: PolymorphicFunction, instance: Any) -> None:
         super().__init__(function.python_function, function._options)
-        self._instance = weakref.ref(instance)
+        self._function, self._instance = function, weakref.ref(instance)
 
     def _callable(self) -> Callable[..., Any]:
         return types.MethodType(self.python_function, self._instance())
@@ -224,6 +230,9 @@ class BoundFunction(PolymorphicFunction):
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self
+
+    def __reduce__(self) -> Any:
+        return PolymorphicFunction.__get__, (vars(self)["_function"], self.__self__)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, BoundFunction) and self.__dict__ is other.__dict__

@@ -50,8 +50,8 @@ class TraceCache:
             inputs = inputs.most_specific_common_supertype([other]) or inputs  # type: ignore[assignment]
         return inputs
 
-    def is_most_specific(self, concrete: ConcreteFunction) -> bool:
-        """Whether every call that fits `concrete` goes to it."""
+    def stands_alone(self, concrete: ConcreteFunction) -> bool:
+        """Whether no other trace can take a call that fits `concrete`."""
         own = concrete.function_type.inputs
         return not any(
             other is not concrete and own.most_specific_common_supertype([inputs]) is not None

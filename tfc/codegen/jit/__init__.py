@@ -1,0 +1,1 @@
+"""Runs compiled functions in this process."""

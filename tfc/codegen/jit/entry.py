@@ -1,0 +1,329 @@
+"""The Python entry point, emitted through LLVM: it checks arguments, calls, and builds the results.
+
+One native function serves every trace, driven by a `Plan`. It reads NumPy's array structure
+directly, whose layout is part of NumPy's stable ABI.
+"""
+
+from __future__ import annotations
+
+from tfc.codegen.llvm.flow import forever, if_, if_else, local, loop, return_, stack_memory
+from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, global_memory, routine
+from tfc.codegen.llvm.values import I32, I64, NULL, POINTER, Val, c_string, call, const, select
+from tfc.codegen.support.context import Context, TensorView
+from tfc.codegen.support.memory import (
+    Block,
+    copy_bytes,
+    detach,
+    free_chain,
+    free_everything,
+    release,
+    take_strings,
+)
+from tfc.codegen.support.objects import Box, element_count, shape_fits
+from tfc.runtime import errors
+
+MOST_VALUES = 512  # Of arguments, and of results. Beyond that, Python does the marshalling.
+PYTHON_RAISED = -1  # A status: an exception is waiting in Python.
+LITERAL, TENSOR, VARIABLE, ASSIGNED_VARIABLE = range(4)
+
+_CONTIGUOUS_AND_ALIGNED, _OWNED_AND_WRITEABLE, _PLAIN_ARRAY = 0x101, 0x404, 0x501
+_COPIED_BELOW = 16384  # A smaller result is cheaper to copy than to hand over.
+_MOST_IDLE_BYTES = 2**30
+_NANOSECONDS_BETWEEN_POLLS = 50_000_000
+
+
+class PyObject(Record):
+    references = Field()
+    type = Field(POINTER)
+
+
+class PyTuple(PyObject):
+    length = Field()
+    items = Inline(0)
+
+
+class PyArray(PyObject):
+    data = Field(POINTER)
+    rank = Field(I32)
+    shape = Field(POINTER)
+    strides = Field(POINTER)
+    base = Field(POINTER)
+    descriptor = Field(POINTER)
+    flags = Field(I32)
+
+
+class Process(Record):
+    """What Python tells the entry point, once."""
+
+    threads = Field()
+    random_state = Field(POINTER)
+    array_type = Field(POINTER)
+    new_array = Field(POINTER)
+    set_array_base = Field(POINTER)
+    not_implemented = Field(POINTER)
+    error_classes = Field(POINTER)  # A tuple, by status.
+    cell_offset = Field()
+    clock = Field()
+    idle_contexts = Field(POINTER)
+
+
+class Guard(Record):
+    kind = Field()
+    bound = Field(POINTER)  # The value to use in place of the next argument, or null.
+    expected = Field(POINTER)  # The literal itself, or the array's descriptor.
+    rank = Field()
+    pattern = Field(POINTER)
+
+
+class Result(Record):
+    descriptor = Field(POINTER)
+    item_size = Field()
+
+
+class Plan(Record):
+    function = Field(POINTER)
+    constants = Field(POINTER)
+    tensor_type = Field(POINTER)
+    handle_type = Field(POINTER)
+    payload_offset = Field()
+    argument_count = Field()
+    guard_count = Field()
+    guards = Field(POINTER)
+    result_count = Field()
+    results = Field(POINTER)
+    returns_one = Field()  # Whether to return the only result as it is, and not in a tuple.
+    finish = Field(POINTER)  # A callable to pass the tuple through, or null.
+
+
+@routine(result=POINTER)
+def process_settings() -> Val:
+    return global_memory("tfc_process", Process.size)
+
+
+def _process() -> Process:
+    return Process(global_memory("tfc_process", Process.size))
+
+
+def _new_reference(pointer: Val) -> Val:
+    c_function("Py_IncRef", None, pointer)
+    return pointer
+
+
+@routine(Context)
+def _release_interpreter(context: Context) -> None:
+    with if_(context.host_state == NULL):
+        context.host_state = c_function("PyEval_SaveThread", POINTER)
+
+
+def _reclaim_interpreter(context: Context) -> None:
+    with if_(context.host_state != NULL):
+        c_function("PyEval_RestoreThread", None, context.host_state)
+        context.host_state = NULL
+
+
+@routine(Context, result=I32)
+def _check_signals(context: Context) -> Val:
+    """Taking the interpreter back may mean a wait, so it is done only now and then."""
+    time = stack_memory(16)
+    c_function("clock_gettime", I32, _process().clock.to(I32), time)
+    now = time.load(I64) * 10**9 + time.load(I64, 1)
+    with if_(now >= context.next_poll):
+        context.next_poll = now + _NANOSECONDS_BETWEEN_POLLS
+        _reclaim_interpreter(context)
+        with if_(c_function("PyErr_CheckSignals", I32) != 0):
+            return_(const(PYTHON_RAISED, I32))
+    _release_interpreter(context)
+    return const(errors.OK, I32)
+
+
+@routine(result=POINTER)
+def open_context() -> Context:
+    """A context that no other call is using, or null. The interpreter's lock guards the list."""
+    process = _process()
+    found = local(process.idle_contexts)
+    with if_else(found.value == NULL) as (none, some):
+        with none:
+            found.value = c_function("calloc", POINTER, 1, Context.size)
+            with if_(found.value == NULL):
+                return_(c_function("PyErr_NoMemory", POINTER))
+        with some:
+            process.idle_contexts = Context(found.value).next_idle
+    context = Context(found.value)
+    context.status, context.threads, context.random_state = (
+        errors.OK,
+        process.threads,
+        process.random_state,
+    )
+    context.on_long_work, context.on_poll = _release_interpreter.address, _check_signals.address
+    return context
+
+
+@routine(Context, I64)
+def close_context(context: Context, failed: Val) -> None:
+    with if_((failed != 0) | (context.owned_bytes > _MOST_IDLE_BYTES), rarely=True):
+        free_everything(context)
+    with if_(context.string_chunks != NULL, rarely=True):
+        free_chain(take_strings(context))
+    process = _process()
+    context.next_idle, process.idle_contexts = process.idle_contexts, context
+
+
+def _raise(context: Context, status: Val) -> None:
+    with if_(status != PYTHON_RAISED):
+        classes = PyTuple(_process().error_classes)
+        code = select((status > 0) & (status.to(I64) < classes.length), status, errors.UNKNOWN)
+        error_class = classes.items.load(POINTER, code)
+        c_function("PyErr_Format", POINTER, error_class, c_string("%s"), context.message, fixed=2)
+
+
+@routine(Context, POINTER, POINTER, POINTER, POINTER, result=I32)
+def run_function(
+    context: Context, function: Val, constants: Val, arguments: Val, results: Val
+) -> Val:
+    """Call with the interpreter's lock held. A failure sets a Python exception."""
+    status = call(function, [context.address, constants, arguments, results], I32)
+    _reclaim_interpreter(context)
+    with if_(status != errors.OK, rarely=True):
+        _raise(context, status)
+    return status
+
+
+@routine(POINTER)
+def _free_capsule(capsule: Val) -> None:
+    c_function("free", None, c_function("PyCapsule_GetPointer", POINTER, capsule, NULL))
+
+
+@routine(Context, Box, POINTER, I64, I64, result=POINTER)
+def array_from_box(
+    context: Context, box: Box, descriptor: Val, item_size: Val, may_move: Val
+) -> Val:
+    """An array with the box's contents. Large ones that only the box holds change hands."""
+    process, owner = _process(), Block(box.owner)
+    size = element_count(box) * item_size
+    is_moved = local((may_move != 0) & (size >= _COPIED_BELOW) & (owner.address != NULL))
+    with if_(is_moved.value):
+        is_moved.value = (owner.references == 1) & (Block(box.address).references == 1)
+    data = select(is_moved.value, box.data, NULL)
+    flags = select(is_moved.value, const(_PLAIN_ARRAY, I32), 0)
+    arguments = [process.array_type, _new_reference(descriptor), box.rank.to(I32), box.shape]
+    array = call(process.new_array, [*arguments, NULL, data, flags, NULL], POINTER)
+    with if_(array == NULL):
+        return_(NULL)
+    with if_(~is_moved.value):
+        copy_bytes(PyArray(array).data, box.data, size)
+        return_(array)
+    capsule = c_function("PyCapsule_New", POINTER, owner, NULL, _free_capsule.address)
+    with if_(capsule == NULL):
+        c_function("Py_DecRef", None, array)
+        return_(NULL)
+    detach(context, owner)
+    box.owner = NULL
+    call(process.set_array_base, [array, capsule], I32)
+    return array
+
+
+@routine(Plan, POINTER, POINTER, POINTER, result=I64)
+def _match(plan: Plan, given: Val, views: Val, holders: Val) -> Val:
+    """Fills in the views, and the holders of variables. Returns how many, or -1 if any guard fails."""
+    process, used, filled = _process(), local(0), local(0)
+
+    def reject_if(condition: Val) -> None:
+        with if_(condition, rarely=True):
+            return_(const(-1))
+
+    with loop(0, plan.guard_count) as number:
+        guard = Guard.in_array(plan.guards, number)
+        item = local(guard.bound)
+        with if_(item.value == NULL):
+            item.value = given.load(POINTER, used.value)
+            used.value += 1
+        with if_else(guard.kind == LITERAL) as (literal, array):
+            with literal:
+                reject_if(item.value != guard.expected)
+            with array:
+                holder, kind = local(NULL), guard.kind
+                wrapper = select(kind == TENSOR, plan.tensor_type, plan.handle_type)
+                is_wrapped = PyObject(item.value).type == wrapper
+                reject_if(~is_wrapped & (kind != TENSOR))
+                with if_(is_wrapped):
+                    item.value = item.value.at(plan.payload_offset).load(POINTER)
+                with if_(kind != TENSOR):
+                    holder.value = item.value.at(process.cell_offset).load(POINTER)
+                    item.value = PyTuple(holder.value).items.load(POINTER)
+                found = PyArray(item.value)
+                reject_if(found.type != process.array_type)
+                needed = (
+                    select(kind == ASSIGNED_VARIABLE, _OWNED_AND_WRITEABLE, 0)
+                    | _CONTIGUOUS_AND_ALIGNED
+                )
+                reject_if(
+                    (found.descriptor != guard.expected)
+                    | ((found.flags.to(I64) & needed) != needed)
+                )
+                reject_if((kind == ASSIGNED_VARIABLE) & (found.references != 1))
+                reject_if(~shape_fits(found.shape, found.rank.to(I64), guard.pattern, guard.rank))
+                view = TensorView.in_array(views, filled.value)
+                view.data, view.shape = found.data, found.shape
+                holders.store(holder.value, filled.value)
+                filled.value += 1
+    return filled.value
+
+
+@routine(Plan, Context, POINTER, result=POINTER)
+def _wrap_results(plan: Plan, context: Context, boxes: Val) -> Val:
+    packed = local(NULL)
+    with if_(plan.returns_one == 0):
+        packed.value = c_function("PyTuple_New", POINTER, plan.result_count)
+        with if_(packed.value == NULL):
+            return_(NULL)
+    with loop(0, plan.result_count) as number:
+        result, box = Result.in_array(plan.results, number), boxes.load(POINTER, number)
+        array = array_from_box(context, box, result.descriptor, result.item_size, 1)
+        release(context, box)
+        tensor = c_function("PyType_GenericAlloc", POINTER, plan.tensor_type, 0)
+        with if_((array == NULL) | (tensor == NULL), rarely=True):
+            for each in (array, tensor, packed.value):
+                c_function("Py_DecRef", None, each)
+            return_(NULL)
+        tensor.at(plan.payload_offset).store(array)
+        with if_(plan.returns_one != 0):
+            return_(tensor)
+        PyTuple(packed.value).items.store(tensor, number)
+    return packed.value
+
+
+@routine(PyTuple, POINTER, I64, result=POINTER)
+def python_entry(state: PyTuple, given: Val, count: Val) -> Val:
+    """A METH_FASTCALL function. `state` starts with an array of the plans to try, ending in null.
+
+    Returns NotImplemented if the arguments fit none of them.
+    """
+    views, holders, boxes = (stack_memory(MOST_VALUES * size) for size in (TensorView.size, 8, 8))
+    cursor, filled = local(PyArray(state.items.load(POINTER)).data), local(-1)
+    with forever() as matched:
+        plan = Plan(cursor.value.load(POINTER))
+        with if_(plan.address == NULL):
+            return_(_new_reference(_process().not_implemented))
+        with if_(plan.argument_count == count):
+            filled.value = _match(plan, given, views, holders)
+        matched.when(filled.value >= 0)
+        cursor.value = cursor.value.at(8)
+    context = Context(open_context())
+    with if_(context.address == NULL):
+        return_(NULL)
+
+    def for_each_holder(action: str) -> None:
+        with loop(0, filled.value) as at, if_((holder := holders.load(POINTER, at)) != NULL):
+            c_function(action, None, holder)
+
+    for_each_holder("Py_IncRef")  # Another thread may assign a variable while this one runs.
+    result = local(NULL)
+    with if_(run_function(context, plan.function, plan.constants, views, boxes) == errors.OK):
+        result.value = _wrap_results(plan, context, boxes)
+    close_context(context, (result.value == NULL).to(I64))
+    for_each_holder("Py_DecRef")
+    with if_((result.value != NULL) & (plan.finish != NULL)):
+        finished = c_function("PyObject_CallOneArg", POINTER, plan.finish, result.value)
+        c_function("Py_DecRef", None, result.value)
+        return_(finished)
+    return result.value

@@ -1,0 +1,152 @@
+"""A function, compiled and loaded."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfc.codegen.jit import entry
+from tfc.codegen.jit.cache import cached_object_code
+from tfc.codegen.jit.marshalling import Call
+from tfc.codegen.jit.process import fill, support
+from tfc.codegen.llvm.machine import LoadedCode
+from tfc.codegen.llvm.module import Module
+from tfc.codegen.llvm.routines import Record, define_public
+from tfc.codegen.llvm.values import I32
+from tfc.codegen.lowering import prepare
+from tfc.codegen.program.frame import Resources
+from tfc.codegen.program.regions import FUNCTION_PARAMETERS, emit_function
+from tfc.codegen.target import Target
+from tfc.ir.graph import Function
+from tfc.ir.passes.refine import assigned_parameters
+from tfc.ir.types import ReferenceType, TensorType, static_pattern
+
+_SYMBOL = "function"
+
+
+class Wrappers(NamedTuple):
+    """The classes that hold arrays and cells for the caller, and where in them the payload is."""
+
+    tensor: type
+    handle: type
+    payload_offset: int
+
+
+class Exactly(NamedTuple):
+    """An argument that must be this very object, and that compiled code does not see."""
+
+    value: Any
+
+
+class Parameter(NamedTuple):
+    """An argument for the next parameter. With `bound`, the caller does not pass it."""
+
+    bound: Any = None
+    shape: tuple[int, ...] | None = None  # If given, the only shape to accept.
+
+
+class Plan(NamedTuple):
+    address: int
+    alive: list[Any]
+
+
+def entry_point(plans: Sequence[Plan]) -> Callable[..., Any]:
+    """A native callable that runs the first plan that fits, or else returns NotImplemented."""
+    return support().entry_point(
+        (np.array([*(plan.address for plan in plans), 0], np.int64), plans)
+    )
+
+
+class Executable:
+    """Takes a function that has been through `refine`."""
+
+    def __init__(self, function: Function) -> None:
+        target, resources = Target.host(), Resources()
+        function = prepare(function, target)
+        self.parameters = [parameter.type for parameter in function.parameters]
+        self.results = [result.type for result in function.results]
+        self.assigned = assigned_parameters(function)
+        module = Module(target, holds_support=False)
+        body = functools.partial(emit_function, function, resources)
+        define_public(module, _SYMBOL, I32, FUNCTION_PARAMETERS, body)
+        support()
+        self._code = LoadedCode(cached_object_code(module.text(), target), target)
+        self._address = self._code.address(_SYMBOL)
+        self._host_calls = resources.host_calls
+        self._constants = resources.constants
+        self._table = np.array([array.ctypes.data for array in self._constants], np.int64)
+
+    def call(self, arguments: Sequence[Any]) -> list[Any]:
+        """Run on arrays, `Cell`s and `ListValue`s of the parameters' types. Nothing checks them."""
+        call = Call(self._host_calls, self.assigned)
+        return call.run(
+            self._address, self._table.ctypes.data, self.parameters, arguments, self.results
+        )
+
+    @functools.cached_property
+    def has_entry_point(self) -> bool:
+        types = [getattr(type_, "content", type_) for type_ in (*self.parameters, *self.results)]
+        return (
+            not self._host_calls
+            and max(len(self.parameters), len(self.results)) <= entry.MOST_VALUES
+            and all(isinstance(x, TensorType) and not x.dtype.numpy.hasobject for x in types)
+        )
+
+    def plan(
+        self,
+        arguments: Sequence[Exactly | Parameter],
+        wrappers: Wrappers,
+        finish: Callable[[tuple[Any, ...]], Any] | None = None,
+        returns_one: bool = False,
+    ) -> Plan:
+        """How the entry point is to call this. It returns a tuple, passed through any `finish`."""
+        alive: list[Any] = [self._code, self._constants, self._table, arguments, finish]
+
+        def table(record: type[Record], rows: Sequence[dict[str, int]]) -> int:
+            alive.append(memory := np.zeros((len(rows), record.size // 8), np.int64))
+            for number, row in enumerate(rows):
+                fill(record, memory.ctypes.data + number * record.size, **row)
+            return memory.ctypes.data
+
+        guards, parameters = [], enumerate(self.parameters)
+        for argument in arguments:
+            if isinstance(argument, Exactly):
+                guards.append({"kind": entry.LITERAL, "expected": id(argument.value)})
+                continue
+            number, type_ = next(parameters)
+            kind = entry.TENSOR
+            if isinstance(type_, ReferenceType):
+                kind = entry.ASSIGNED_VARIABLE if number in self.assigned else entry.VARIABLE
+                type_ = type_.content
+            shape = argument.shape or static_pattern(type_) or ()
+            alive.append(pattern := np.array([-1 if x is None else x for x in shape], np.int64))
+            guards.append(
+                {
+                    "kind": kind,
+                    "bound": 0 if argument.bound is None else id(argument.bound),
+                    "expected": id(type_.dtype.numpy),
+                    "rank": len(shape),
+                    "pattern": pattern.ctypes.data,
+                }
+            )
+        results = [
+            {"descriptor": id(x.dtype.numpy), "item_size": x.dtype.size} for x in self.results
+        ]
+        fields = {
+            "function": self._address,
+            "constants": self._table.ctypes.data,
+            "tensor_type": id(wrappers.tensor),
+            "handle_type": id(wrappers.handle),
+            "payload_offset": wrappers.payload_offset,
+            "argument_count": sum(not guard.get("bound") for guard in guards),
+            "guard_count": len(guards),
+            "guards": table(entry.Guard, guards),
+            "result_count": len(results),
+            "results": table(entry.Result, results),
+            "returns_one": returns_one,
+            "finish": 0 if finish is None else id(finish),
+        }
+        return Plan(table(entry.Plan, [fields]), alive)

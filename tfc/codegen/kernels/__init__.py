@@ -1,0 +1,1 @@
+"""Kernels: what fusion describes (`nodes`, `access`, `fusion`), and the CPU code for it."""

@@ -1,0 +1,29 @@
+"""float16 conversions in integer instructions. LLVM's own would call helpers that may not exist."""
+
+from __future__ import annotations
+
+from tfc.codegen.llvm.values import F32, Val, const, select
+from tfc.ir.dtypes import float16, uint16, uint32
+
+_REBIAS = (127 - 15) << 23
+
+
+def widen(half: Val) -> Val:
+    bits = half.to(uint16).to(uint32)
+    magnitude = bits & 0x7FFF
+    normal = (magnitude << 13) + select(magnitude >= 0x7C00, const(2 * _REBIAS, uint32), _REBIAS)
+    subnormal = (magnitude.to(F32) * 2.0**-24).bits_as(uint32)
+    return (select(magnitude < 0x400, subnormal, normal) | ((bits & 0x8000) << 16)).bits_as(F32)
+
+
+def narrow(single: Val) -> Val:
+    """Rounds to nearest, and halves to even."""
+    bits = single.bits_as(uint32)
+    magnitude = bits & 0x7FFFFFFF
+    normal = (magnitude - _REBIAS + 0xFFF + ((magnitude >> 13) & 1)) >> 13
+    # Next to 0.5, the spacing of float32 is that of the subnormal halves, so this sum rounds.
+    subnormal = (magnitude.bits_as(F32) + 0.5).bits_as(uint32) - 0x3F000000
+    result = select(magnitude < _REBIAS + (1 << 23), subnormal, normal)
+    result = select(magnitude >= (127 + 16) << 23, 0x7C00, result)
+    result = select(magnitude > 0x7F800000, 0x7E00, result)
+    return (result | ((bits >> 16) & 0x8000)).to(uint16).to(float16)

@@ -1,0 +1,101 @@
+"""Compiles LLVM text to object code, and loads that into this process."""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from tfc.codegen.target import Target
+from tfc.runtime.errors import InternalError
+
+# Vectors are explicit and invariants are hoisted already, so a few passes are enough.
+PIPELINE = ("sroa", "simplify_cfg", "instruction_combine", "simplify_cfg")
+
+# A child that is forked while another thread is inside LLVM would hang, so a fork waits for this.
+lock = threading.RLock()
+os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+
+@functools.cache
+def _initialize() -> None:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+
+
+def _new_machine(target: Target, for_jit: bool) -> Any:
+    _initialize()
+    placement = {"jit": True} if for_jit else {"reloc": "pic", "codemodel": "small"}
+    kind = llvm.Target.from_triple(target.triple)
+    return kind.create_target_machine(target.cpu, target.features, opt=2, **placement)
+
+
+_shared_machine = functools.cache(_new_machine)
+
+
+@contextmanager
+def _optimized(text: str, machine: Any) -> Iterator[Any]:
+    with llvm.create_context() as context:
+        try:
+            module = llvm.parse_assembly(text, context)
+            module.verify()
+        except RuntimeError as error:
+            raise InternalError(f"tfc made invalid LLVM code: {error}") from None
+        with (
+            module,
+            llvm.create_pipeline_tuning_options(speed_level=2) as tuning,
+            llvm.create_pass_builder(machine, tuning) as builder,
+            llvm.create_new_module_pass_manager() as passes,
+        ):
+            module.data_layout = str(machine.target_data)
+            for name in PIPELINE:
+                getattr(passes, f"add_{name}_pass")()
+            passes.run(module, builder)
+            yield module
+
+
+def object_code(text: str, target: Target, for_jit: bool = False) -> bytes:
+    with lock, _optimized(text, machine := _shared_machine(target, for_jit)) as module:
+        return machine.emit_object(module)
+
+
+def assembly(text: str, target: Target) -> str:
+    with lock, _optimized(text, machine := _shared_machine(target, False)) as module:
+        return machine.emit_assembly(module)
+
+
+def optimized_text(text: str, target: Target) -> str:
+    with lock, _optimized(text, _shared_machine(target, False)) as module:
+        return str(module)
+
+
+class LoadedCode:
+    """Object code in this process. It is unmapped when this is collected."""
+
+    def __init__(self, code: bytes, target: Target) -> None:
+        with lock:
+            self._context = llvm.create_context()
+            empty = llvm.parse_assembly("", self._context)
+            self._engine = llvm.create_mcjit_compiler(empty, _new_machine(target, True))
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            self._engine.finalize_object()
+
+    def address(self, name: str) -> int:
+        with lock:
+            return self._engine.get_function_address(name)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_engine"):
+            self._engine.close()  # Before the context, which owns its module.
+            self._context.close()
+
+
+def provide_symbol(name: str, address: int) -> None:
+    """Make a function of this process known to code that is loaded later."""
+    with lock:
+        llvm.add_symbol(name, address)

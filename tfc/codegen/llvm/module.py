@@ -1,0 +1,95 @@
+"""LLVM modules and functions, written as text.
+
+Text makes two equal kernels easy to recognise, and is the key of the object cache.
+"""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tfc.codegen.target import Target
+
+
+class _Current(threading.local):
+    function: FunctionText
+
+
+current = _Current()
+
+
+class Module:
+    def __init__(self, target: Target, *, holds_support: bool) -> None:
+        self.target = target
+        # Whether support routines are defined here. If not, they come from the JIT's own module.
+        self.holds_support = holds_support
+        self.symbols: dict[str, str] = {}  # Each global name, and its declaration or definition.
+        self._by_text: dict[str, str] = {}
+        self.memo: dict[Any, Any] = {}  # For emitters that can tell an equal request without text.
+
+    def intern(self, prefix: str, template: str) -> str:
+        """Define a private global once. In `template`, a NUL character stands for its name."""
+        if template not in self._by_text:
+            name = self._by_text[template] = f"@{prefix}.{len(self._by_text)}"
+            self.symbols[name] = template.replace("\0", name)
+        return self._by_text[template]
+
+    def constant_bytes(self, data: bytes, alignment: int = 1) -> str:
+        body = f"private unnamed_addr constant [{len(data)} x i8] {quote(data)}, align {alignment}"
+        return self.intern("bytes", f"\0 = {body}")
+
+    @contextmanager
+    def writing(self) -> Iterator[FunctionText]:
+        """Make a new function body the current one."""
+        outer = vars(current).get("function")
+        current.function = FunctionText(self)
+        try:
+            yield current.function
+        finally:
+            vars(current)["function"] = outer
+
+    def text(self) -> str:
+        target = self.target
+        bits = target.vector_bytes * 8
+        # Without the two widths, LLVM splits AVX-512 vectors in half on most Intel CPUs.
+        attributes = f'nounwind "prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}"'
+        parts = [f'target triple = "{target.triple}"', *self.symbols.values()]
+        return "\n\n".join([*parts, f"attributes #0 = {{ {attributes} }}\n"])
+
+
+def quote(data: bytes) -> str:
+    plain = frozenset(range(32, 127)) - set(b'"\\')
+    return 'c"' + "".join(chr(byte) if byte in plain else f"\\{byte:02X}" for byte in data) + '"'
+
+
+class FunctionText:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.allocas: list[str] = []
+        self.lines: list[str] = []
+        self._numbers = itertools.count()
+
+    def name(self, prefix: str = "%v") -> str:
+        return f"{prefix}{next(self._numbers)}"
+
+    def emit(self, instruction: str) -> None:
+        self.lines.append(f"  {instruction}")
+
+    def compute(self, instruction: str) -> str:
+        name = self.name()
+        self.lines.append(f"  {name} = {instruction}")
+        return name
+
+    def start(self, label: str) -> None:
+        self.lines.append(f"{label}:")
+
+    def terminate(self, instruction: str) -> None:
+        """End the block. Whatever is emitted before the next label is unreachable."""
+        self.emit(instruction)
+        self.start(self.name("b"))
+
+    def body(self) -> str:
+        return "\n".join(["{", "entry:", *self.allocas, *self.lines, "  unreachable", "}"])

@@ -1,0 +1,148 @@
+"""The last passes, which leave only what fusion knows how to describe."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from tfc.codegen.target import Target
+from tfc.ir import dims, dtypes, prims
+from tfc.ir.graph import Function, Op, Value
+from tfc.ir.passes.dead import remove_dead_ops
+from tfc.ir.passes.fold import fold_constants
+from tfc.ir.passes.pipeline import PIPELINE, Pass, optimize
+from tfc.ir.passes.simplify import simplify
+from tfc.ir.primitive import Primitive
+from tfc.ir.primitives.products import Paired, free_axes
+from tfc.ir.rewriter import Rewriter
+
+# A product with no more multiplications than this is not worth a register-tiled kernel.
+_TINY_PRODUCT = 512
+_ACCUMULATING = (prims.reduce, prims.unbroadcast, prims.overlap_add, prims.cumulative, prims.dot)
+
+
+def prepare(function: Function, target: Target) -> Function:
+    """Optimise a refined function for `target`."""
+    passes: list[Pass] = [*PIPELINE]
+    if any(_needs_lowering(op) for op in function.body.walk()):
+        passes += [lower_products, simplify, fold_constants]
+    passes += [remove_dead_ops]  # A dead user makes a value look shared, and that blocks fusion.
+    if target.has_fma:
+        passes += [form_fma]
+    return optimize(function, passes)
+
+
+def _needs_lowering(op: Op) -> bool:
+    return op.primitive in (prims.conv, prims.reduce_window, prims.dot) or (
+        op.primitive in _ACCUMULATING and op.result.type.dtype is dtypes.float16
+    )
+
+
+class _Lowering(Rewriter):
+    def apply(
+        self, primitive: Primitive, operands: Sequence[Value], attributes: dict[str, Any]
+    ) -> Sequence[Value]:
+        if primitive is prims.conv:
+            return [prims.conv_as_dot(*operands, **attributes)]
+        if primitive is prims.reduce_window:
+            geometry = {key: attributes[key] for key in ("window", "strides", "dilations")}
+            axes = prims.window_axes(len(attributes["window"]))
+            patches = prims.windows(*operands, **geometry)
+            return [prims.reduce(patches, axes=axes, combine=attributes["combine"])]
+        if primitive in _ACCUMULATING and operands[0].type.dtype is dtypes.float16:
+            wide = primitive(*map(_widened, operands), **attributes)
+            return [prims.cast(wide, dtype=dtypes.float16)]
+        if primitive is prims.dot and _is_thin(*operands, **attributes):
+            return [_multiply_and_sum(*operands, **attributes)]
+        return super().apply(primitive, operands, attributes)
+
+
+def lower_products(function: Function) -> Function:
+    """Convolutions become products of windows, and thin products become reductions."""
+    return _Lowering().rewrite(function)
+
+
+def _widened(x: Value) -> Value:
+    """Cast beneath a view, which would be many times larger if it were stored."""
+    match x.producer:
+        case Op(prims.windows | prims.reshape as view, [source], attributes):
+            return view(_widened(source), **attributes)
+    return prims.cast(x, dtype=dtypes.float32)
+
+
+def _is_constant(x: Value) -> bool:
+    while x.producer and x.producer.primitive.moves_data:
+        x = x.producer.operands[0]
+    return x.producer is not None and x.producer.primitive is prims.constant
+
+
+def _is_thin(left: Value, right: Value, *, batch: Paired, contract: Paired) -> bool:
+    """Whether a tile of the result would reuse too little of either operand to pay for packing."""
+    rows, columns = (
+        dims.product(x.type.shape[axis] for axis in free_axes(x.type.rank, side, batch, contract))
+        for side, x in enumerate((left, right))
+    )
+    depth = dims.product(left.type.shape[axis] for axis in contract[0])
+    return (
+        dims.at_least(2, columns)
+        or dims.at_least(1, depth)
+        or dims.at_least(_TINY_PRODUCT, rows * columns * depth)
+        or (rows == 1 and not _is_constant(right))
+    )
+
+
+def _multiply_and_sum(left: Value, right: Value, *, batch: Paired, contract: Paired) -> Value:
+    result = prims.dot.infer(left.type, right.type, batch=batch, contract=contract).shape
+    shape = (*result, *(left.type.shape[axis] for axis in contract[0]))
+    summed = tuple(range(len(result), len(shape)))
+    factors, position = [], len(batch[0])
+    for side, x in enumerate((left, right)):
+        free = free_axes(x.type.rank, side, batch, contract)
+        places = (*range(len(batch[0])), *range(position, position + len(free)), *summed)
+        position += len(free)
+        ordered = prims.transpose(x, permutation=batch[side] + free + contract[side])
+        spaced = tuple(size if axis in places else 1 for axis, size in enumerate(shape))
+        factors.append(prims.broadcast(prims.reshape(ordered, shape=spaced), shape=shape))
+    return prims.reduce(prims.multiply(*factors), axes=summed, combine="add")
+
+
+class _FmaFormer(Rewriter):
+    def __init__(self, function: Function) -> None:
+        super().__init__()
+        regions = [function.body, *(each for op in function.body.walk() for each in op.regions)]
+        uses = Counter(x for op in function.body.walk() for x in op.operands)
+        uses.update(result for region in regions for result in region.results)
+        self.products: dict[Op, Op] = {}  # For each sum, the product that it absorbs.
+        for region in regions:
+            own = set(region.ops)
+            for op in region.ops:
+                if op.primitive in (prims.add, prims.subtract) and _has_fma(op.result):
+                    for x in op.operands:
+                        fits = uses[x] == 1 and x.type.rank == op.result.type.rank
+                        if fits and x.producer in own and x.producer.primitive is prims.multiply:
+                            self.products[op] = x.producer
+        self.absorbed = set(self.products.values())
+
+    def copy(self, op: Op) -> Sequence[Value]:
+        if op in self.absorbed:
+            return op.results  # Never read.
+        if op not in self.products:
+            return super().copy(op)
+        product = self.products[op]
+        a, b = (self.values[operand] for operand in product.operands)
+        is_first = op.operands[0] is product.result
+        other = self.values[op.operands[is_first]]
+        if op.primitive is prims.subtract:
+            a, other = (a, -other) if is_first else (-a, other)
+        return [prims.fma(a, b, other)]
+
+
+def _has_fma(x: Value) -> bool:
+    return x.type.dtype in (dtypes.float32, dtypes.float64)
+
+
+def form_fma(function: Function) -> Function:
+    """Only a product with one user is fused, so a value has the same bits wherever it is used."""
+    former = _FmaFormer(function)
+    return former.rewrite(function) if former.products else function

@@ -1,0 +1,1 @@
+"""The native function around the kernels: control flow, scalars, checks and memory."""

@@ -1,0 +1,172 @@
+"""Where each value is while a function is being emitted, and who must release it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfc.codegen.kernels.formulas import SaturatingFormulas
+from tfc.codegen.llvm.flow import if_, return_, stack_memory
+from tfc.codegen.llvm.module import current
+from tfc.codegen.llvm.routines import address_table
+from tfc.codegen.llvm.values import I64, NULL, POINTER, Val, c_string, const
+from tfc.codegen.support import context as support
+from tfc.codegen.support.context import Context, TensorView
+from tfc.codegen.support.memory import Block, allocate, release, retain
+from tfc.codegen.support.strings import encode_text
+from tfc.ir import dims, dtypes, prims
+from tfc.ir.graph import Location, Value
+from tfc.ir.types import TensorType, Type, dims_of
+from tfc.ir.values import HostFunction
+from tfc.runtime import errors
+
+
+class Held(NamedTuple):
+    """A scalar is in `data`. A tensor's memory is at `data`. A box or a list is its `owner`."""
+
+    data: Val
+    owner: Val = NULL
+
+
+def is_scalar(type_: Type) -> bool:
+    return isinstance(type_, TensorType) and type_.sizes == ()
+
+
+def is_ranked(type_: Type) -> bool:
+    return isinstance(type_, TensorType) and type_.sizes is not None
+
+
+class HostCall(NamedTuple):
+    function: HostFunction
+    operands: Sequence[Type | int]  # A variable is given by its place among the arguments.
+    results: Sequence[Type]
+    location: Location
+
+
+@dataclass
+class Resources:
+    """What compiled functions need from whoever runs them."""
+
+    constants: list[np.ndarray] = field(default_factory=list)  # In the order of their table.
+    host_calls: list[HostCall] = field(default_factory=list)
+    _numbers: dict[Hashable, int] = field(default_factory=dict)
+    _sources: list[np.ndarray] = field(default_factory=list)
+
+    def constant(self, source: np.ndarray, layout: Hashable, make: Callable[[], np.ndarray]) -> int:
+        """The place in the table of `source` in some layout. Only the first request makes it."""
+        key = source.ctypes.data, source.dtype, source.shape, source.strides, layout
+        if key not in self._numbers:
+            self._numbers[key] = len(self.constants)
+            self.constants.append(make())
+            self._sources.append(source)  # While it lives, no other array can have its address.
+        return self._numbers[key]
+
+
+class Frame(SaturatingFormulas):
+    def __init__(
+        self, context: Context, constants: Val, arguments: Val, resources: Resources
+    ) -> None:
+        super().__init__()
+        self.context, self.constants, self.resources = context, constants, resources
+        self.location = Location()
+        self.places: dict[Value, Held] = {}
+        self.arguments = arguments
+        self.variables: dict[Value, int] = {}  # Each one's place among the arguments.
+        self.owned: dict[Value, None] = {}  # What the current region must still release.
+        self.dying: set[Value] = set()  # What the current step uses once, and for the last time.
+        self.borrowable: set[Value] = set()  # Reads that no assignment can overtake.
+
+    def held(self, value: Value) -> Held:
+        """The value, lent for the current step."""
+        if value.producer and value.producer.primitive is prims.constant:
+            return Held(self._constant(value.producer.attributes["value"]))
+        return self.places[value]
+
+    def data(self, value: Value) -> Val:
+        return self.held(value).data
+
+    def variable_data(self, variable: Value) -> Val:
+        """Fetched each time, because a host call may move a variable."""
+        return TensorView.in_array(self.arguments, self.variables[variable]).data
+
+    def take(self, value: Value) -> Held:
+        """The value with a reference of its own, which is the region's if that needs it no more."""
+        held = self.held(value)
+        if value in self.dying and value in self.owned:
+            del self.owned[value]
+        else:
+            retain(held.owner)
+        return held
+
+    def define(self, value: Value, held: Held) -> None:
+        self.places[value] = held
+        if held.owner is not NULL:
+            self.owned[value] = None
+
+    def drop(self, value: Value) -> None:
+        if value in self.owned:
+            del self.owned[value]
+            release(self.context, self.places[value].owner)
+
+    def _constant(self, array: np.ndarray) -> Val:
+        dtype = dtypes.BY_NUMPY[array.dtype]
+        if dtype is dtypes.string:
+            module = current.function.module
+            texts = [module.constant_bytes(encode_text(item), 8) for item in array.flat]
+            return address_table(texts) if array.ndim else Val(POINTER, texts[0]).to(dtype)
+        if not array.ndim:
+            return const(array.item(), dtype)
+        return self.constant_in_layout(array, None, lambda: np.require(array, requirements="CA"))
+
+    def constant_in_layout(self, array: np.ndarray, layout: Hashable, make: Any) -> Val:
+        return self.constants.load(POINTER, self.resources.constant(array, layout, make))
+
+    def byte_size(self, type_: TensorType) -> Val:
+        return self.dim(type_.size * type_.dtype.size)
+
+    def allocate(self, type_: TensorType) -> Held:
+        return self.adopt(allocate(self.context, self.byte_size(type_)))
+
+    def adopt(self, block: Val) -> Held:
+        """The tensor in a block that a support routine has just tried to allocate."""
+        return Held(Block(self.checked(block)).data, block)
+
+    def checked(self, pointer: Val) -> Val:
+        self.stop_if(pointer == NULL)
+        return pointer
+
+    def stop_if(self, failed: Val) -> None:
+        """Return the error that a support routine has set, with the user's line."""
+        with if_(failed, rarely=True):
+            before, after = self.location.describe("\0").split("\0")[:2]
+            return_(support.surround_message(self.context, c_string(before), c_string(after)))
+
+    @contextmanager
+    def failing_if(self, condition: Val) -> Iterator[Callable[..., None]]:
+        """Yields `fail(template, *details, code=...)`, to be called in the branch that fails."""
+
+        def fail(template: str, *details: Any, code: int = errors.INVALID_ARGUMENT) -> None:
+            located = support.escape(self.location.describe("\0")).replace("\0", template, 1)
+            support.fail(self.context, code, located, *details)
+
+        with if_(condition, rarely=True), self.scope():
+            yield fail
+
+    def in_memory(self, values: Sequence[Val]) -> Val:
+        """The values on the stack, 8 bytes apart."""
+        memory = stack_memory(8 * max(len(values), 1), 8)
+        for number, value in enumerate(values):
+            memory.at(number, I64).store(value)
+        return memory
+
+    def bind_sizes(
+        self, type_: Type, symbols: frozenset[dims.Symbol], size: Callable[[int], Val]
+    ) -> None:
+        """Define those of `symbols` that are sizes of `type_`."""
+        for axis, dim in enumerate(dims_of(type_)):
+            if (symbol := dims.as_symbol(dim)) in symbols:
+                self.known[symbol] = size(axis)

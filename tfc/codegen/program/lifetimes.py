@@ -1,0 +1,103 @@
+"""When each value dies, and when a variable's memory can stand in for a buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tfc.codegen.kernels.fusion import Fused, Step
+from tfc.codegen.kernels.nodes import Load, Reduce, Store
+from tfc.ir import prims
+from tfc.ir.graph import Op, Region, Value
+from tfc.ir.primitive import Effect
+
+
+class Lifetimes:
+    def __init__(self, region: Region, steps: Sequence[Step], changing: set[Value]) -> None:
+        """`changing` has the variables that anything in the function may assign."""
+        self.steps = steps
+        self.last_use: dict[Value, int] = {}
+        self.escaping: set[Value] = set(region.results)  # Memory that may get another name.
+        for position, step in enumerate(steps):
+            self.last_use.update(dict.fromkeys((*step.results, *step.inputs), position))
+            if isinstance(step, Op) and step.primitive is not prims.assign:
+                self.escaping.update(step.inputs)
+        self.last_use.update(dict.fromkeys(region.results, len(steps)))
+
+        self.borrowable: set[Value] = set()  # Reads that need no copy.
+        self.destinations: dict[Fused, Op] = {}  # Kernels that write straight into a variable.
+        reads = [(at, x) for at, x in enumerate(steps) if _is(x, prims.read)]
+        for position, read in reads:
+            assert isinstance(read, Op)
+            variable = read.operands[0]
+            if variable not in changing or self._stays_valid(read.result, variable, position):
+                self.borrowable.add(read.result)
+        makers = {step.results[0]: at for at, step in enumerate(steps) if isinstance(step, Fused)}
+        for position, step in enumerate(steps):
+            if (
+                isinstance(step, Op)
+                and step.primitive is prims.assign
+                and step.operands[1] in makers
+            ):
+                self._try_in_place(makers[step.operands[1]], position)
+
+    def _stays_valid(self, value: Value, variable: Value, since: int) -> bool:
+        """Whether `value` can live in the variable's memory from step `since` until its last use."""
+        between = self.steps[since + 1 : self.last_use[value]]
+        return value not in self.escaping and not any(_writes(step, variable) for step in between)
+
+    def _try_in_place(self, made: int, assigned: int) -> None:
+        maker, assignment = self.steps[made], self.steps[assigned]
+        assert isinstance(maker, Fused) and isinstance(assignment, Op)
+        variable, value = assignment.operands
+        old_values = {
+            each
+            for each in self.borrowable
+            if each.producer
+            and each.producer.operands[0] is variable
+            and self.last_use[each] >= made
+        }
+        old_values -= {x for step in self.steps[assigned:] for x in step.results}
+        if (
+            value.type.rank
+            and maker not in self.destinations
+            # The variable changes a little early, so nothing in between may look at it, or fail.
+            and not any(
+                step.effects
+                for step in self.steps[made:assigned]
+                if not _reads_other(step, variable)
+            )
+            and all(self.last_use[each] == made for each in old_values)
+            and _reads_only_in_step(maker, old_values)
+            and self._stays_valid(value, variable, assigned)
+        ):
+            self.destinations[maker] = assignment
+
+
+def _is(step: Step, primitive: object) -> bool:
+    return isinstance(step, Op) and step.primitive is primitive
+
+
+def _reads_other(step: Step, variable: Value) -> bool:
+    return _is(step, prims.read) and variable not in step.inputs
+
+
+def _writes(step: Step, variable: Value) -> bool:
+    if _is(step, prims.assign):
+        return variable in step.inputs
+    return bool(step.effects & Effect.WRITES)
+
+
+def _reads_only_in_step(step: Fused, old_values: set[Value]) -> bool:
+    """Whether each old element is read only to compute the new element in its own place."""
+    if step.seed:
+        return step.seed in old_values and step.inputs.count(step.seed) == len(old_values) == 1
+    if len(step.kernels) != 1 or step.kernels[0].ordered:
+        return old_values.isdisjoint(step.inputs)
+    (kernel,) = step.kernels
+    assert isinstance(kernel.body, Store)
+    reduced = {x for node in kernel.nodes if isinstance(node, Reduce) for x in node.walk()}
+    return all(
+        node.offset == kernel.body.offset and node not in reduced
+        for node in kernel.nodes
+        if isinstance(node, Load) and node.source in old_values
+    )

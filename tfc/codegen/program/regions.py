@@ -1,0 +1,167 @@
+"""Emits regions, branches and loops, and the function that holds them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from tfc.codegen.kernels.fusion import Fused, schedule
+from tfc.codegen.llvm.flow import Local, forever, if_, if_else, local
+from tfc.codegen.llvm.values import I32, I64, NULL, POINTER, Val, const
+from tfc.codegen.program import boxing
+from tfc.codegen.program import lists as lists  # It adds its rules to those of `ops`.
+from tfc.codegen.program.frame import Frame, Held, Resources, is_ranked, is_scalar
+from tfc.codegen.program.launching import emit_fused
+from tfc.codegen.program.lifetimes import Lifetimes
+from tfc.codegen.program.ops import emit_op
+from tfc.codegen.support.context import Context, TensorView, poll
+from tfc.ir import dims, prims
+from tfc.ir.dims import Symbol
+from tfc.ir.graph import Function, Op, Region, Value
+from tfc.ir.types import ListType, ReferenceType, TensorType, Type, dims_of
+from tfc.runtime import errors
+
+# status function(context, constants, arguments: TensorView[], results: Box *[])
+FUNCTION_PARAMETERS = (Context, POINTER, POINTER, POINTER)
+# Loops ask the host whether to stop each time that they have used up this much.
+_POLL_INTERVAL = 1 << 16
+_KERNEL_STEP_COST = 1 << 10
+
+
+def emit_function(
+    function: Function,
+    resources: Resources,
+    context: Context,
+    constants: Val,
+    arguments: Val,
+    results: Val,
+) -> Val:
+    """The body of a native function. The caller has checked the arguments against the parameters.
+
+    The data of a list argument is its block. Each result is a box or a list that the caller owns.
+    """
+    frame = Frame(context, constants, arguments, resources)
+    for number, parameter in enumerate(function.parameters):
+        view, type_ = TensorView.in_array(arguments, number), parameter.type
+        frame.bind_sizes(
+            type_, function.body.defines, lambda axis, view=view: view.shape.load(I64, axis)
+        )  # type: ignore[misc]
+        if isinstance(type_, ReferenceType):
+            frame.variables[parameter] = number
+        elif isinstance(type_, ListType):
+            frame.places[parameter] = Held(NULL, view.data)
+        else:
+            frame.places[parameter] = Held(
+                view.data.load(type_.dtype) if is_scalar(type_) else view.data
+            )
+    outputs = _Regions(frame, function).run(function.body)
+    for number, (result, held) in enumerate(zip(function.results, outputs, strict=True)):
+        results.store(boxing.box(frame, result.type, held), number)
+    return const(errors.OK, I32)
+
+
+class _Joint:
+    """Where a value arrives from one of several places: after a branch, or at the top of a loop."""
+
+    def __init__(self, frame: Frame, type_: Type, defines: frozenset[Symbol]) -> None:
+        self.frame, self.type = frame, type_
+        self.data = Local(
+            type_.dtype if isinstance(type_, TensorType) and is_scalar(type_) else POINTER
+        )
+        self.owner = None if is_scalar(type_) else Local(POINTER)
+        symbols = map(dims.as_symbol, dims_of(type_))
+        self.sizes = {axis: Local(I64) for axis, symbol in enumerate(symbols) if symbol in defines}
+
+    def send(self, type_: Type, held: Held) -> None:
+        if not is_ranked(self.type):
+            held = Held(NULL, boxing.box(self.frame, type_, held))
+        self.data.value = held.data
+        if self.owner:
+            self.owner.value = held.owner
+        for axis, size in self.sizes.items():
+            size.value = self.frame.dim(dims_of(type_)[axis])
+
+    def receive(self, value: Value, defines: frozenset[Symbol]) -> Held:
+        self.frame.bind_sizes(value.type, defines, lambda axis: self.sizes[axis].value)
+        return Held(self.data.value, self.owner.value if self.owner else NULL)
+
+
+class _Regions:
+    def __init__(self, frame: Frame, function: Function) -> None:
+        self.frame = frame
+        self.fuel = local(_POLL_INTERVAL)
+        ops = list(function.body.walk())
+        self.changing = {op.operands[0] for op in ops if op.primitive is prims.assign}
+        if any(op.primitive is prims.host_call for op in ops):
+            self.changing.update(frame.variables)
+
+    def run(self, region: Region, handed_over: dict[Value, Held] | None = None) -> list[Held]:
+        """The region's results, each with a reference of its own. It releases what is handed over."""
+        frame, steps = self.frame, schedule(region)
+        lifetimes = Lifetimes(region, steps, self.changing)
+        frame.borrowable |= lifetimes.borrowable
+        outer = frame.owned, frame.dying, frame.location
+        frame.owned = {}
+        for value, held in (handed_over or {}).items():
+            frame.define(value, held)
+            if value not in lifetimes.last_use:
+                frame.drop(value)
+        done_in_place = set(lifetimes.destinations.values())
+        for position, step in enumerate(steps):
+            ending = [x for x in (*step.inputs, *step.results) if lifetimes.last_use[x] == position]
+            frame.dying = {value for value, uses in Counter(ending).items() if uses == 1}
+            frame.location = step.location
+            if isinstance(step, Fused):
+                assignment = lifetimes.destinations.get(step)
+                emit_fused(frame, step, assignment and frame.variable_data(assignment.operands[0]))
+            elif step.primitive is prims.cond:
+                self._branch(step)
+            elif step.primitive is prims.while_:
+                self._loop(step)
+            elif step not in done_in_place:
+                emit_op(frame, step)
+            for value in ending:
+                frame.drop(value)
+        frame.dying = set(region.results)
+        results = [frame.take(result) for result in region.results]
+        frame.owned, frame.dying, frame.location = outer
+        return results
+
+    def _send(
+        self, joints: Sequence[_Joint], values: Sequence[Value], places: Sequence[Held]
+    ) -> None:
+        for joint, value, held in zip(joints, values, places, strict=True):
+            joint.send(value.type, held)
+
+    def _branch(self, op: Op) -> None:
+        frame = self.frame
+        joints = [_Joint(frame, result.type, op.defines) for result in op.results]
+        # A branch that owns a value may update it in place.
+        dying = {x: frame.take(x) for x in op.inputs if x in frame.dying and x in frame.owned}
+        with if_else(frame.data(op.operands[0])) as blocks:
+            for block, name in zip(blocks, ("if_true", "if_false"), strict=True):
+                region = op.attributes[name]
+                with block, frame.scope():
+                    self._send(joints, region.results, self.run(region, dying))
+        for joint, result in zip(joints, op.results, strict=True):
+            frame.define(result, joint.receive(result, op.defines))
+
+    def _loop(self, op: Op) -> None:
+        frame, (body,) = self.frame, op.regions
+        predicate, *initial = op.operands
+        joints = [_Joint(frame, parameter.type, body.defines) for parameter in body.parameters]
+        self._send(joints, initial, [frame.take(value) for value in initial])
+        has_kernels = any(not is_scalar(x.type) for each in body.walk() for x in each.results)
+        with if_(frame.data(predicate)), forever() as done, frame.scope():
+            pairs = zip(joints, body.parameters, strict=True)
+            again, *state = self.run(
+                body, {x: joint.receive(x, body.defines) for joint, x in pairs}
+            )
+            self._send(joints, body.results[1:], state)
+            self.fuel.value -= _KERNEL_STEP_COST if has_kernels else 1
+            with if_(self.fuel.value < 0, rarely=True):
+                self.fuel.value = _POLL_INTERVAL
+                poll(frame.context)
+            done.when(~again.data)
+        for joint, result in zip(joints, op.results, strict=True):
+            frame.define(result, joint.receive(result, op.defines))

@@ -1,0 +1,90 @@
+"""The state of one call in progress, and how a call fails."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tfc.codegen.llvm.flow import if_, return_, stack_memory
+from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, routine
+from tfc.codegen.llvm.values import I32, NULL, POINTER, Val, c_string, call, const
+from tfc.runtime import errors
+
+MESSAGE_SIZE = 2048
+SIZE_CLASSES = 256
+
+
+class Context(Record):
+    status = Field(I32)
+    threads = Field()
+    random_state = Field(POINTER)  # The seed and the count of draws.
+    blocks = Field(POINTER)  # Every block of memory that it owns, in use or not.
+    owned_bytes = Field()
+    scratch = Field(POINTER)
+    scratch_size = Field()
+    string_chunks = Field(POINTER)
+    string_cursor = Field(POINTER)
+    string_room = Field()
+    # The host's hooks, each of which may be null.
+    on_long_work = Field(POINTER)  # void (context)
+    on_poll = Field(POINTER)  # status (context)
+    on_host_call = Field(POINTER)  # status (context, number, operands, results)
+    host_state = Field(POINTER)
+    next_poll = Field()
+    next_idle = Field(POINTER)
+    free_lists = Inline(8 * SIZE_CLASSES)
+    message = Inline(MESSAGE_SIZE)
+
+
+class TensorView(Record):
+    """`tfc_tensor` of the C interface."""
+
+    data = Field(POINTER)
+    shape = Field(POINTER)
+    rank = Field(I32, 4)
+    dtype = Field(I32, 4)
+
+
+def escape(text: str) -> str:
+    return text.replace("%", "%%")
+
+
+def set_error(context: Context, code: int, template: str, *details: Any) -> None:
+    """`template` is a printf format."""
+    c_function(
+        "snprintf", I32, context.message, MESSAGE_SIZE, c_string(template), *details, fixed=3
+    )
+    context.status = code
+
+
+def fail(context: Context, code: int, template: str, *details: Any) -> None:
+    """Return `code` from the current function. Whoever began the call frees its memory."""
+    set_error(context, code, template, *details)
+    return_(const(code, I32))
+
+
+def return_if_failed(status: Val) -> None:
+    with if_(status != errors.OK, rarely=True):
+        return_(status)
+
+
+def announce_long_work(context: Context) -> None:
+    with if_((hook := context.on_long_work) != NULL):
+        call(hook, [context.address])
+
+
+def poll(context: Context) -> None:
+    """Give the host a chance to cancel the call."""
+    with if_((hook := context.on_poll) != NULL):
+        return_if_failed(call(hook, [context.address], I32))
+
+
+@routine(Context, POINTER, POINTER, result=I32)
+def surround_message(context: Context, before: Val, after: Val) -> Val:
+    """Returns the context's status."""
+    copy = stack_memory(MESSAGE_SIZE)
+    c_function("snprintf", I32, copy, MESSAGE_SIZE, c_string("%s"), context.message, fixed=3)
+    template = c_string("%s%s%s")
+    c_function(
+        "snprintf", I32, context.message, MESSAGE_SIZE, template, before, copy, after, fixed=3
+    )
+    return context.status
