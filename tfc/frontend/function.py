@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 from tfc.frontend import autograph, nest
+from tfc.frontend.autograph import tracebacks
 from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import Settings, context
 from tfc.frontend.function_type import bind_all, cast_argument, unbind
@@ -71,7 +72,11 @@ class PolymorphicFunction:
             result = self._shortcuts.call(*args)
             if result is not NotImplemented:
                 return result
-        return self._call(args, kwargs)
+        try:
+            return self._call(args, kwargs)
+        except Exception as error:
+            tracebacks.hide_own_frames(error)
+            raise
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         values = self._bind(args, kwargs)
@@ -173,7 +178,11 @@ class PolymorphicFunction:
             args = self.input_signature
         values = self._bind(args, kwargs)
         leaves = nest.flatten([args, list(kwargs.values())])
-        return self._trace_for(values, not any(isinstance(leaf, TypeSpec) for leaf in leaves))
+        try:
+            return self._trace_for(values, not any(isinstance(leaf, TypeSpec) for leaf in leaves))
+        except Exception as error:
+            tracebacks.hide_own_frames(error)
+            raise
 
     def experimental_get_tracing_count(self) -> int:
         return self._tracing_count
@@ -230,6 +239,10 @@ class BoundFunction(PolymorphicFunction):
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         return self
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self._callable())
 
     def __reduce__(self) -> Any:
         return PolymorphicFunction.__get__, (vars(self)["_function"], self.__self__)

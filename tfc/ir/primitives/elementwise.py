@@ -81,6 +81,12 @@ def _shift_count(count: np.ndarray) -> np.ndarray:
     return np.clip(count, 0, 8 * count.dtype.itemsize - 1)
 
 
+def _sqrt_gradient(dy: Any, y: Any, x: Any) -> tuple[Any]:
+    """As in TensorFlow, a cotangent of zero stays zero also where the root is zero or NaN."""
+    is_moot = and_(equal(dy, scalar(0, dy)), not_(less(scalar(0, y), y)))
+    return (0.5 * dy / select(is_moot, scalar(1, y), y),)
+
+
 def _split_by(first_wins: Any, dy: Any) -> tuple[Any, Any]:
     return masked(first_wins, dy), masked(not_(first_wins), dy)
 

@@ -1,0 +1,106 @@
+"""Compiles functions, their weights and the support code into one object with a C interface."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tfc.codegen import c_interface
+from tfc.codegen.llvm import machine
+from tfc.codegen.llvm.module import Module, quote
+from tfc.codegen.llvm.routines import address_table, define_private
+from tfc.codegen.llvm.values import I32
+from tfc.codegen.lowering import prepare
+from tfc.codegen.program.frame import Resources
+from tfc.codegen.program.regions import FUNCTION_PARAMETERS, emit_function
+from tfc.codegen.support.memory import ALIGNMENT
+from tfc.codegen.target import Target
+from tfc.ir.graph import Function
+from tfc.runtime.errors import InternalError, UnimplementedError
+
+_DESCRIPTION_MARKER = b"TFC_DESCRIPTION"
+
+
+@dataclass(frozen=True)
+class Export:
+    """A refined function that takes its inputs and then its variables."""
+
+    symbol: str  # What follows NAME_run_.
+    function: Function
+    input_names: Sequence[str]
+    variables: Sequence[int]  # For each variable, its place in the library's state.
+
+
+class Library:
+    """`state` has the first value of each variable that a function assigns."""
+
+    def __init__(
+        self,
+        name: str,
+        exports: Sequence[Export],
+        state: Sequence[np.ndarray],
+        description: str,
+        target: Target,
+    ) -> None:
+        if any(array.dtype == object for array in state):
+            raise UnimplementedError("A library cannot hold a string variable that it assigns.")
+        self.target = target
+        module, resources = Module(target, holds_support=True), Resources()
+        with module.writing():
+            signatures = []
+            for export in exports:
+                function = prepare(export.function, target)
+                body = functools.partial(emit_function, function, resources)
+                code = define_private("function", I32, FUNCTION_PARAMETERS, body)
+                signatures.append(
+                    c_interface.Signature(
+                        export.symbol, function, code, export.input_names, export.variables
+                    )
+                )
+            if resources.host_calls:
+                call = resources.host_calls[0]
+                raise UnimplementedError(call.location.describe("a library cannot call Python"))
+            self._arrays = [*resources.constants, *map(np.ascontiguousarray, state)]
+            table = address_table(self._reserve_weights(module, description))
+            text = _DESCRIPTION_MARKER + description.encode() + b"\0"
+            # Unlike a private constant, this is never split up or merged with another.
+            module.symbols["@description"] = (
+                f"@description = internal constant [{len(text)} x i8] {quote(text)}"
+            )
+            interface = c_interface.Interface(name, table, len(resources.constants), state)
+            interface.define(module, signatures, "@description", len(_DESCRIPTION_MARKER))
+        self._text = module.text()
+
+    def _reserve_weights(self, module: Module, description: str) -> list[str]:
+        """Weights never pass through LLVM. It gets a marker and zeros, to be overwritten later."""
+        self._marker = hashlib.sha512(description.encode()).digest()[:ALIGNMENT]
+        self._offsets, size = [], ALIGNMENT
+        for array in self._arrays:
+            self._offsets.append(size)
+            size += -(-array.nbytes // ALIGNMENT) * ALIGNMENT
+        head, rest = f"[{ALIGNMENT} x i8]", f"[{size - ALIGNMENT} x i8]"
+        contents = f"{{ {head} {quote(self._marker)}, {rest} zeroinitializer }}"
+        module.symbols["@weights"] = (
+            f"@weights = internal constant {{ {head}, {rest} }} {contents}, align {ALIGNMENT}"
+        )
+        return [f"getelementptr (i8, ptr @weights, i64 {offset})" for offset in self._offsets]
+
+    def llvm_text(self) -> str:
+        """The optimised LLVM module, with zeros in place of the weights."""
+        return machine.optimized_text(self._text, self.target)
+
+    def assembly(self) -> str:
+        return machine.assembly(self._text, self.target)
+
+    def object_code(self) -> bytes:
+        code = bytearray(machine.object_code(self._text, self.target))
+        if code.count(self._marker) != 1:
+            raise InternalError("The place for the weights is missing from the object code.")
+        start = code.index(self._marker)
+        for offset, array in zip(self._offsets, self._arrays, strict=True):
+            code[start + offset : start + offset + array.nbytes] = array.tobytes()
+        return bytes(code)
