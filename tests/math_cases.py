@@ -75,6 +75,10 @@ close("zero_times_anything", lambda x, y: (tf.math.xlogy(x, y), tf.math.xlog1py(
 close("xlogy_gradient", lambda x, y: tf.math.xlogy(x, y), f32([0, 2]), f32([5, 3]), grad=True)
 close("scaling", lambda x: (tf.scalar_mul(3, x), tf.realdiv(x, 4), tf.math.reciprocal_no_nan(x)),
       f32([0, 2, -8]))
+exact("add_n_of_iterables", lambda x: tf.add_n(x * n for n in (1, 2)), ints(3))
+exact("all_of_an_empty_list", lambda: (tf.reduce_all([]), tf.reduce_any([])))
+exact("equality_operators_on_other_shapes", lambda: (tf.ones([2]) == tf.ones([3]),
+      tf.ones([2]) != [1, 1, 1]))
 exact("round_integers", lambda i: tf.round(i), ints(3))
 raises("is_nan_of_integers", lambda i: tf.math.is_nan(i), ints(3))
 raises("bitwise_on_bools", lambda m: tf.bitwise.invert(m), bools(3))
@@ -93,6 +97,10 @@ exact("clip_by_global_norm_infinite", lambda x: tf.clip_by_global_norm([x], 1.0)
 loose("norm_options", lambda x: (tf.norm(x, 1, (2, 0), True), tf.norm(x, np.inf, (2, 0)),
       tf.norm(x, 0.5), tf.norm(x, 2, 1), tf.norm(x, keepdims=True),
       tf.math.reduce_euclidean_norm(x, [0, 2])), fl(2, 3, 4), grad=True)
+loose("norm_spectral", lambda x: (tf.norm(x, 2, (0, 2)), tf.norm(x, 2, (-1, -2), True)),
+      db(3, 2, 4), grad=True)
+loose("norm_spectral_ties", lambda x: tf.norm(x, 2, (1, 2)),
+      f64([[[0, 3], [-3, 0]], [[0, 0], [0, 0]], [[1, 0], [0, 1 + 1e-9]]]))
 raises("norm_fro_of_vector", lambda x: tf.norm(x, "fro"), fl(3))
 raises("norm_three_axes", lambda x: tf.norm(x, axis=(0, 1, 2)), fl(2, 2, 2))
 loose("l2_normalize_options", lambda x: (tf.math.l2_normalize(x, [0, 2], 9.0),
@@ -185,6 +193,8 @@ exact("diag_bands", lambda d: [tf.linalg.diag(d, k=(-1, 1), align=a) for a in AL
       fl(2, 3, 3), grad=True)
 exact("diag_rectangles", lambda d: (tf.linalg.diag(d, k=-1, num_rows=3, num_cols=4),
       tf.linalg.diag(d, k=1, num_rows=4, padding_value=7), tf.linalg.diag(d, num_cols=3)), ints(2))
+exact("diag_tensor_sizes", lambda d, n: (tf.linalg.diag(d, k=1, num_rows=n),
+      tf.linalg.diag(d, num_rows=n + 5, num_cols=n)), ints(2), i32(-1))
 raises("diag_too_large", lambda d: tf.linalg.diag(d, num_rows=4, num_cols=4), fl(2))
 raises("diag_too_small", lambda d: tf.linalg.diag(d, num_rows=1), fl(2))
 exact("set_diag_bands", lambda x, d: (tf.linalg.set_diag(x, d, k=(-1, 1), align="LEFT_RIGHT"),

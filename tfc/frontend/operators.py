@@ -201,12 +201,22 @@ def matmul(
     return prims.dot(a, b, batch=(batch, batch), contract=((left,), (right,)))
 
 
-def _comparison(compare: Callable[..., Tensor]) -> Callable[..., Any]:
-    """Against what cannot be a tensor, such as None, leave `==` and `!=` to Python."""
+def _never_broadcast(x: Tensor, y: Tensor) -> bool:
+    pairs = zip(reversed(x.type.sizes or ()), reversed(y.type.sizes or ()), strict=False)
+    return any(dims.is_static(pair) and 1 not in pair and pair[0] != pair[1] for pair in pairs)
+
+
+def _comparison(compare: Callable[..., Tensor], for_other_shapes: bool) -> Callable[..., Any]:
+    """`==` or `!=`. Unlike the ops, they accept None and the like, and shapes that do not match."""
     tensor_like = Arithmetic | int | float | str | bytes | list | tuple | np.ndarray | np.generic
 
     def operator(x: Any, y: Any) -> Any:
-        return compare(x, y) if isinstance(y, tensor_like) else NotImplemented
+        if not isinstance(y, tensor_like):
+            return NotImplemented
+        x, y = convert_together(x, y)
+        if x.dtype is y.dtype and _never_broadcast(x, y):
+            return prims.scalar(for_other_shapes, dtypes.bool_)
+        return compare(x, y)
 
     return operator
 
@@ -231,8 +241,8 @@ OPERATORS.update(
         "<=": less_equal,
         ">": greater,
         ">=": greater_equal,
-        "==": _comparison(equal),
-        "!=": _comparison(not_equal),
+        "==": _comparison(equal, for_other_shapes=False),
+        "!=": _comparison(not_equal, for_other_shapes=True),
         "&": _bit_operator("and", prims.and_),
         "|": _bit_operator("or", prims.or_),
         "^": _bit_operator("xor", prims.xor),

@@ -53,11 +53,16 @@ def truncatemod(x: Any, y: Any, name: str | None = None) -> Tensor:
     return checked_division(prims.remainder, x, y)
 
 
-@op("math.add_n")
 def add_n(inputs: Iterable[Any], name: str | None = None) -> Tensor:
     """The sum of a list of tensors of one shape. They do not broadcast."""
-    if not isinstance(inputs, list | tuple) or not inputs:
+    terms = list(inputs)  # Here, because a deferred op reads its arguments more than once.
+    if not terms:
         raise ValueError("tf.add_n takes a list of one or more tensors.")
+    return _add_n(terms)
+
+
+@op("math.add_n")
+def _add_n(inputs: list[Any]) -> Tensor:
     terms = convert_together(*inputs)
     functools.reduce(require_same_shape, (term.type.shape for term in terms))
     return functools.reduce(prims.add, terms)

@@ -7,6 +7,7 @@ from typing import Any
 
 from tfc.frontend.composite import op
 from tfc.frontend.conversion import convert_to_tensor, convert_together
+from tfc.frontend.indexing import positions_along
 from tfc.frontend.operators import stretch
 from tfc.frontend.static import as_dim, as_dims, static_size
 from tfc.frontend.tensor import Tensor
@@ -15,7 +16,7 @@ from tfc.ir.dims import Dim, Shape
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require, require_at_least, require_same_shape, shortfall
 from tfc.ops.arithmetic import maximum, minimum
-from tfc.ops.reductions import positions_along, reduce_sum
+from tfc.ops.reductions import reduce_sum
 
 _ALIGNMENTS = ("RIGHT_LEFT", "LEFT_RIGHT", "LEFT_LEFT", "RIGHT_RIGHT")
 
@@ -132,10 +133,12 @@ def diag(
         raise ShapeError(f"the diagonals need rank {packed_rank} or more, not {len(shape)}")
     least = shape[-1] - dims.minimum(high, 0), shape[-1] + dims.maximum(low, 0)
     given = as_dim(num_rows), as_dim(num_cols)
-    if given == (-1, -1):
-        rows = columns = dims.maximum(*least)
-    else:
-        rows, columns = (b if a == -1 else a for a, b in zip(given, least, strict=True))
+    is_free = [dims.clamp(-size, 0, 1) for size in given]  # 1 for the default of -1, and else 0.
+    square = is_free[0] * is_free[1] * dims.maximum(*least)
+    rows, columns = (
+        dims.maximum(size, dims.maximum(square, free * smallest))
+        for size, free, smallest in zip(given, is_free, least, strict=True)
+    )
     band = _Band(rows, columns, low, high, align)
     return band.unpack(packed, shape[:-packed_rank], _padding(padding_value, packed))
 

@@ -6,11 +6,12 @@ needs only two vectors, and derivatives of every order come from the primitives'
 
 from __future__ import annotations
 
+from tfc.frontend.indexing import positions_along
 from tfc.frontend.operators import stretch
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dtypes, prims
 from tfc.ops.iteration import for_each_index
-from tfc.ops.reductions import argmax, positions_along
+from tfc.ops.reductions import argmax
 
 
 def _subtract_outer(stack: Tensor, column: Tensor, row: Tensor) -> Tensor:

@@ -9,13 +9,17 @@ from typing import Any
 
 from tfc.frontend.composite import op
 from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.operators import stretch
+from tfc.frontend.operators import matmul, stretch
 from tfc.frontend.static import normalize_axes, static_value
 from tfc.frontend.tensor import Tensor
-from tfc.ir import prims
-from tfc.ops.arithmetic import add_n, maximum, minimum
+from tfc.ir import dtypes, prims
+from tfc.ops.arithmetic import add_n, divide_no_nan, maximum, minimum
+from tfc.ops.casts import cast
 from tfc.ops.elementwise import as_floats, rsqrt
+from tfc.ops.iteration import for_each_index
 from tfc.ops.reductions import reduce_euclidean_norm, reduce_max, reduce_sum
+
+_SQUARINGS = 50  # Singular values that this cannot tell apart are equal to within rounding.
 
 
 @op("linalg.norm")
@@ -29,7 +33,7 @@ def norm(
     """The vector norm along one axis or of everything, or the matrix norm over a pair of axes.
 
     For vectors, `ord` is "euclidean", inf or any positive number. For matrices, it is "euclidean",
-    "fro", 1 or inf.
+    "fro", 1, 2 or inf.
     """
     x, axis, keepdims = convert_to_tensor(tensor), static_value(axis), bool(keepdims)
     if isinstance(axis, list) and len(axis) not in (1, 2):
@@ -53,11 +57,28 @@ def _matrix_norm(x: Tensor, order: Any, axes: tuple[int, ...], keepdims: bool) -
     if order in ("euclidean", "fro"):
         return reduce_euclidean_norm(x, axes, keepdims)
     if order == 2:
-        raise ValueError("tfc lacks the matrix norm of order 2, which needs singular values.")
+        return _largest_singular_value(as_floats(x), axes, keepdims)
     if order not in (1, math.inf):
-        raise ValueError(f'The order of a matrix norm must be "fro", 1 or inf, not {order!r}.')
+        raise ValueError(f'The order of a matrix norm must be "fro", 1, 2 or inf, not {order!r}.')
     sums = reduce_sum(abs(x), axes[0] if order == 1 else axes[1], keepdims=True)
     return reduce_max(sums, axes, keepdims)
+
+
+def _largest_singular_value(x: Tensor, axes: tuple[int, ...], keepdims: bool) -> Tensor:
+    """Squaring a Gram matrix again and again leaves only the direction that `x` stretches most."""
+    batch = [at for at in range(x.type.rank) if at not in axes]
+    matrices = cast(prims.transpose(x, permutation=(*batch, *axes)), dtypes.float64)
+
+    def gram(a: Tensor) -> Tensor:
+        a = divide_no_nan(a, reduce_max(abs(a), (-2, -1), keepdims=True))
+        return matmul(a, a, transpose_a=True)
+
+    start = gram(prims.stop_gradient(matrices))
+    (direction,) = for_each_index(_SQUARINGS, lambda _, a: [gram(a)], start)
+    lengths = [reduce_euclidean_norm(each, (-2, -1)) for each in (matrices @ direction, direction)]
+    result = cast(divide_no_nan(lengths[0], lengths[1]), x.dtype)
+    kept = tuple(1 if at in axes else size for at, size in enumerate(x.type.shape))
+    return prims.reshape(result, shape=kept) if keepdims else result
 
 
 @op("math.l2_normalize")

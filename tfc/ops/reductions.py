@@ -9,7 +9,7 @@ from typing import Any
 
 from tfc.frontend.composite import op
 from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.operators import stretch
+from tfc.frontend.indexing import positions_along
 from tfc.frontend.static import normalize_axes, normalize_axis
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
@@ -21,7 +21,7 @@ from tfc.ops.elementwise import as_floats, is_finite
 
 
 def _reduce(value: Any, axis: Any, keepdims: bool, combine: str) -> Tensor:
-    x = convert_to_tensor(value)
+    x = convert_to_tensor(value, dtype_hint=dtypes.bool_ if combine in ("and", "or") else None)
     if axis is None and x.type.sizes is None and not keepdims:
         x = prims.ravel(x)  # The result is a scalar whatever the rank, so nothing is deferred.
     axes = normalize_axes(axis, x.type.rank)
@@ -31,12 +31,6 @@ def _reduce(value: Any, axis: Any, keepdims: bool, combine: str) -> Tensor:
         shape = tuple(1 if at in axes else size for at, size in enumerate(x.type.shape))
         return prims.reshape(result, shape=shape)
     return result
-
-
-def positions_along(shape: dims.Shape, axis: int, dtype: DType = dtypes.int64) -> Tensor:
-    """A tensor of `shape` in which each element is its own index along `axis`."""
-    column = (shape[axis], *(1,) * (len(shape) - axis - 1))
-    return stretch(prims.reshape(prims.iota(size=shape[axis], dtype=dtype), shape=column), shape)
 
 
 def index_dtype(dtype: Any) -> DType:

@@ -7,6 +7,7 @@ from typing import Any
 from tfc.frontend.checks import check, check_indices
 from tfc.frontend.composite import op
 from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.indexing import positions_along
 from tfc.frontend.static import as_dim, static_value
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
@@ -15,7 +16,7 @@ from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require_at_least, require_dtype, require_rank, require_same_shape
 from tfc.ops.casts import cast
 from tfc.ops.elementwise import as_floats
-from tfc.ops.reductions import positions_along, reduce_max, reduce_min
+from tfc.ops.reductions import reduce_max, reduce_min
 
 
 def _ids(value: Any) -> Tensor:
