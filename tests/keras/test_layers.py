@@ -1,5 +1,8 @@
 """Building, freezing, tracking, saving, and what tfc's Keras refuses."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -205,3 +208,35 @@ def with_unknown_features():
 def test_mistakes_are_explained(mistake, error, text):
     with pytest.raises(error, match=text):
         mistake()
+
+
+def test_call_may_itself_be_a_function():
+    class Compiled(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.dense = layers.Dense(50, kernel_initializer="ones")
+            self.dropout = layers.Dropout(0.5)
+
+        @tf.function
+        def call(self, x, training=False):
+            return self.dropout(self.dense(x), training=training)
+
+    model, x = Compiled(), tf.ones([1, 2])
+    assert set(model(x).numpy().flat) == {2}
+    assert set(model(x, training=True).numpy().flat) == {0, 4}
+
+
+def test_a_bare_model_is_saved_with_a_signature(tmp_path):
+    model, x = small_model(), tf.ones([2, 3])
+    tf.saved_model.save(model, tmp_path)
+    serve = tf.saved_model.load(tmp_path).signatures["serving_default"]
+    np.testing.assert_allclose(serve(inputs=x)["output_0"], model(x), atol=1e-6)
+
+
+def test_the_examples_in_the_documentation(tmp_path, monkeypatch):
+    text = (Path(__file__).parents[2] / "docs" / "keras.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    assert names["loss"] < 0.3
+    assert tf.saved_model.load("classifier").serve(names["x"]).shape == (64, 3)

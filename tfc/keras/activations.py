@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 from tfc import nn
 from tfc.keras.annotations import sigmoid_logits, softmax_logits
 from tfc.keras.support import missing_name, resolve

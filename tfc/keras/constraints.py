@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 from tfc import nn
 from tfc.keras.support import EPSILON, missing_name, resolve
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-import tfc as tf
+from tfc import api as tf
 from tfc import random
 from tfc.keras.support import choice, missing_name, resolve
 
@@ -232,7 +232,8 @@ class Orthogonal(Initializer):
         rows, columns = math.prod(shape[:-1]), shape[-1]
         with tf.init_scope():  # A first value is made once, outside any compiled code.
             tall = (max(rows, columns), min(rows, columns))
-            basis, triangle = np.linalg.qr(_draw("normal", tall, tf.float64, self.seed, 0.0, 1.0))
+            noise = np.asarray(_draw("normal", tall, tf.float64, self.seed, 0.0, 1.0))
+        basis, triangle = np.linalg.qr(noise)
         basis = basis * np.sign(np.diag(triangle))  # Otherwise some directions are favoured.
         matrix = basis.T if rows < columns else basis
         return tf.cast(self.gain * matrix.reshape(shape), dtype or tf.float32)

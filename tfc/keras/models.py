@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
-import tfc as tf
+from tfc import api as tf
+from tfc import nest
 from tfc.keras.annotations import masks
 from tfc.keras.layers.base import Layer
 from tfc.keras.layers.inputs import Input
@@ -36,6 +37,7 @@ class Model(Layer):
                 "Put the layers in a Sequential, or in a subclass of Model.",
             )
         super().__init__(**kwargs)
+        self._input_specs: list[Any] | None = None
 
     def build(self, input_shape: Any) -> None:
         """Build the layers inside, by tracing a call on floats of this shape."""
@@ -44,10 +46,21 @@ class Model(Layer):
             self._trace(input_shape, self.dtype)
 
     def _build_for(self, bound: Any) -> None:
+        inputs = [x for name, x in bound.arguments.items() if name not in ("training", "mask")]
+        if len(inputs) == 1 and all(map(tf.is_tensor, nest.flatten(inputs))):
+            self._input_specs = nest.map_structure(
+                lambda x: tf.TensorSpec(x.shape, x.dtype), inputs
+            )
         if type(self).build in (Model.build, Sequential.build):
             self.built = True  # The call that is under way builds each layer.
         else:
             super()._build_for(bound)
+
+    def _default_save_signature(self) -> Any:
+        """For a save that names none: inference, on inputs like those that built the model."""
+        if self._input_specs is None:
+            return None
+        return tf.function(lambda inputs: self(inputs)).get_concrete_function(*self._input_specs)
 
     @property
     def layers(self) -> list[Layer]:

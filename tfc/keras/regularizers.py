@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 from tfc.keras.support import missing_name, resolve
 
 __all__ = ["L1", "L1L2", "L2", "Regularizer", "get", "l1", "l1_l2", "l2"]

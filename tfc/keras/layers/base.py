@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-import tfc as tf
+from tfc import api as tf
 from tfc import math, nest
 from tfc.frontend import autograph
 from tfc.keras import regularizers

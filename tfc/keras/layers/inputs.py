@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 from tfc.keras.support import refuse_options
 
 

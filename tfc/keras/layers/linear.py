@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 from tfc import linalg
 from tfc.keras import activations, constraints, initializers, regularizers
 from tfc.keras.layers.base import Layer

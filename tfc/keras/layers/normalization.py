@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 from tfc import math, nn
 from tfc.keras import initializers
 from tfc.keras.layers.base import Layer
@@ -164,9 +164,8 @@ class BatchNormalization(_Normalization):
         counted = tf.broadcast_to(tf.expand_dims(tf.cast(mask, x.dtype), feature_axis), tf.shape(x))
 
         def mean_of(values: tf.Tensor) -> tf.Tensor:
-            return math.divide_no_nan(
-                *(tf.reduce_sum(each, axes, True) for each in (counted * values, counted))
-            )
+            total = tf.reduce_sum(counted * values, axes, keepdims=True)
+            return math.divide_no_nan(total, tf.reduce_sum(counted, axes, keepdims=True))
 
         mean = mean_of(x)
         return mean, mean_of(tf.square(x - mean))

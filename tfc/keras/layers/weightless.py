@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 from tfc import nn
 from tfc.keras import activations
 from tfc.keras.layers.base import Layer

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-import tfc as tf
+from tfc import api as tf
 from tfc.keras import constraints, initializers, regularizers
 from tfc.keras.optimizers.base import Optimizer
 from tfc.keras.support import snake_case

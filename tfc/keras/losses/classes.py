@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 from tfc import math, nest
 from tfc.frontend import autograph
 from tfc.keras.annotations import masks

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 from tfc import math, nn
 from tfc.keras.annotations import masks, sigmoid_logits, softmax_logits
 from tfc.keras.support import EPSILON

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 from tfc.frontend import autograph
 from tfc.keras.optimizers.roster import Roster
 from tfc.keras.optimizers.schedules import LearningRateSchedule

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-import tfc as tf
+from tfc import api as tf
 
 
 def _storage(variable: tf.Variable) -> Any:
