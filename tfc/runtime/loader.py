@@ -22,7 +22,7 @@ def load(path: str | os.PathLike[str], *, threads: int = 0, seed: int = 0) -> Mo
     """A model with its own copy of the library's variables.
 
     A library is native code: load one only from a source that you trust. `threads` and `seed`
-    are those of `tfc_options`, and 0 leaves each to the library.
+    are those of `tfc_options`: 0 threads means TFC_NUM_THREADS, or else one for each core.
     """
     if not (0 <= threads < 2**31 and 0 <= seed < 2**64):
         raise ValueError(f"threads={threads} or seed={seed} is out of range.")

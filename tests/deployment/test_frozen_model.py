@@ -1,0 +1,46 @@
+"""A model that was saved in version 1 of the format goes on giving the same results."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from deployment_support import run_tfc
+
+import tfc as tf
+
+FROZEN = Path(__file__).with_name("version_1")
+
+
+def recorded(signature, side):
+    with np.load(FROZEN / "results.npz") as results:
+        keys = [key for key in results if key.startswith(f"{signature}.{side}.")]
+        return {key.rpartition(".")[2]: results[key] for key in keys}
+
+
+@pytest.mark.parametrize("how", ["loaded", "compiled"])
+def test_every_signature(how, tmp_path):
+    if how == "loaded":
+        model = tf.saved_model.load(FROZEN / "model")
+    else:
+        run_tfc("compile", FROZEN / "model", "-o", tmp_path / "model.so")
+        model = tf.runtime.load(tmp_path / "model.so")
+    assert sorted(model.signatures) == ["numbers", "sequence", "text", "vision"]
+    for name, signature in model.signatures.items():
+        outputs, expected = signature(**recorded(name, "input")), recorded(name, "output")
+        assert outputs.keys() == expected.keys()
+        for key, wanted in expected.items():
+            actual = np.asarray(outputs[key])
+            if wanted.dtype.kind == "S":
+                assert actual.tolist() == wanted.tolist()
+            else:
+                np.testing.assert_allclose(actual, wanted, 1e-5, 1e-5, err_msg=key, strict=True)
+
+
+def test_the_object_graph_and_functions_of_unknown_rank():
+    model = tf.saved_model.load(FROZEN / "model")
+    assert model.layers["dense"][0].shape == (4, 4)
+    assert (model.seen.numpy(), model.seen.trainable) == (10, False)
+    assert model.prefix.numpy().tolist() == [b"one ", b"two "]
+    x = tf.constant([[1.0, 2.0], [4.0, 8.0]])
+    assert model.total(x).numpy().tolist() == [5, 10]
+    assert model.total(x, axis=-1).numpy().tolist() == [3, 12]

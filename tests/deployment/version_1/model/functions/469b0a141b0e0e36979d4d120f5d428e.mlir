@@ -1,0 +1,17 @@
+"tfc.function"() ({
+^entry(%words: tensor<?x!tfc.string, ["s0"]>, %price: tensor<f32>, %0: !tfc.ref<tensor<2x!tfc.string>>):
+  %1 = "tfc.read"(%0) : (!tfc.ref<tensor<2x!tfc.string>>) -> tensor<2x!tfc.string> loc("source.py":66:0)
+  %2 = "tfc.slice"(%1) {sizes = [1], starts = [1], steps = [1]} : (tensor<2x!tfc.string>) -> tensor<1x!tfc.string> loc("tf.Tensor.__getitem__"("source.py":66:0))
+  %3 = "tfc.reshape"(%2) {shape = []} : (tensor<1x!tfc.string>) -> tensor<!tfc.string> loc("tf.Tensor.__getitem__"("source.py":66:0))
+  %4 = "tfc.add"(%3, %words) : (tensor<!tfc.string>, tensor<?x!tfc.string, ["s0"]>) -> tensor<?x!tfc.string, ["s0"]> loc("tf.math.add"("source.py":66:0))
+  %5 = "tfc.transpose"(%4) {permutation = [0]} : (tensor<?x!tfc.string, ["s0"]>) -> tensor<?x!tfc.string, ["s0"]> loc("tf.strings.reduce_join"("source.py":66:0))
+  %6 = "tfc.reshape"(%5) {shape = [#tfc.dim<s0>]} : (tensor<?x!tfc.string, ["s0"]>) -> tensor<?x!tfc.string, ["s0"]> loc("tf.strings.reduce_join"("source.py":66:0))
+  %7 = "tfc.constant"() {value = dense<", "> : tensor<!tfc.string>} : () -> tensor<!tfc.string> loc("tf.strings.reduce_join"("source.py":66:0))
+  %8 = "tfc.string_join"(%6, %7) : (tensor<?x!tfc.string, ["s0"]>, tensor<!tfc.string>) -> tensor<!tfc.string> loc("tf.strings.reduce_join"("source.py":66:0))
+  %9 = "tfc.format_number"(%price) {conversion = "%.2f"} : (tensor<f32>) -> tensor<!tfc.string> loc("tf.strings.as_string"("source.py":67:0))
+  %10 = "tfc.constant"() {value = dense<" "> : tensor<!tfc.string>} : () -> tensor<!tfc.string> loc("tf.math.add"("source.py":68:0))
+  %11 = "tfc.add"(%8, %10) : (tensor<!tfc.string>, tensor<!tfc.string>) -> tensor<!tfc.string> loc("tf.math.add"("source.py":68:0))
+  %12 = "tfc.add"(%11, %9) : (tensor<!tfc.string>, tensor<!tfc.string>) -> tensor<!tfc.string> loc("tf.math.add"("source.py":68:0))
+  %13 = "tfc.string_length"(%words) : (tensor<?x!tfc.string, ["s0"]>) -> tensor<?xi32, ["s0"]> loc("tf.strings.length"("source.py":68:0))
+  "tfc.return"(%13, %12) : (tensor<?xi32, ["s0"]>, tensor<!tfc.string>) -> ()
+}) {sym_name = "text"} : () -> ()
