@@ -10,7 +10,7 @@ import types
 
 import numpy as np
 import pytest
-from random_programs import define, random_program
+from python_programs import define, random_program
 
 import tfc as tf
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import copy
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tfc.frontend.autograph import exits, looping
@@ -42,7 +43,7 @@ class Flow:
         self.variables = {name: self._cells[name] for name in sorted(plan.variables)}
         self.shared = [self.place_of(name) for name in sorted(plan.shared)]
         self.exit, self.result, self.result_line = RUNNING, UNUSED, 0
-        # The loops and the open choices around the current statement. A Python loop is its site.
+        # The loops, blocks and open choices around this statement. A Python loop is its site.
         self.stack: list[Any] = []
         self._ifs: dict[int, Choice | bool] = {}
 
@@ -178,7 +179,7 @@ class Flow:
     def raise_(self, error: Any) -> bool:
         """In a branch of the graph, the error is raised by each run that takes the branch."""
         self.error = error
-        staged = [entry for entry in self.stack if not isinstance(entry, LoopSite)]
+        staged = [entry for entry in self.stack if not isinstance(entry, LoopSite | _Block)]
         kind = error if isinstance(error, type) else type(error)
         if not (staged and isinstance(staged[-1], Choice) and issubclass(kind, Exception)):
             return True
@@ -206,6 +207,15 @@ class Flow:
     def finally_(self, site: int) -> _Block:
         return _Finally(self, self.plan.sites[site].live)
 
+    @contextmanager
+    def overruling(self) -> Iterator[None]:
+        """Around a `try` whose `finally` may jump, which discards an exception."""
+        try:
+            yield
+        except BaseException:
+            if self.exit.stopped is not True:
+                raise
+
 
 class _Block:
     def __init__(self, flow: Flow, live: Live) -> None:
@@ -214,13 +224,14 @@ class _Block:
     def __enter__(self) -> None:
         journal = self.flow._journal
         self.depths = len(self.flow.stack), len(journal.open) if journal else 0
+        self.flow.stack.append(self)  # So jumps only set flags: leaving may yet raise.
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        stack, depth = self.flow.stack, self.depths[0]
         if error is not None:
             self.flow._unwind(*self.depths, error)
-        elif len(stack) > depth and not isinstance(stack[-1], LoopSite):
-            self.flow.join(stack[depth - 1] if depth else None, self.live)
+        else:
+            self.flow.join(self, self.live)
+            self.flow.stack.pop()
 
 
 class _Finally(_Block):
@@ -230,9 +241,7 @@ class _Finally(_Block):
         super().__enter__()
         flow = self.flow
         self.pending = flow.exit, flow.result, flow.result_line
-        flow.exit = RUNNING
-        if self.pending[0].returned is not False:
-            flow.result = UNUSED
+        flow.exit, flow.result = RUNNING, UNUSED
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         flow = self.flow

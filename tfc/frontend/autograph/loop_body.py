@@ -230,7 +230,7 @@ class LoopBody(Staged):
             return lambda results: initial
         is_variable = self._is_variable(place)
         if is_variable and place.name not in self._needed():
-            return lambda results: MISSING
+            return lambda results: initial  # It matters only if the loop does not run.
         if isinstance(later, Missing):
             error = later.error or NameError(f"`{place.name}` is deleted inside a loop.")
         elif initial is None:

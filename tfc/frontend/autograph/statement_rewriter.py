@@ -209,7 +209,10 @@ class Rewriter(ExpressionRewriter):
                 node.orelse = [guarded]
             else:
                 node.orelse = self.block(node.orelse)
+        may_overrule = self.has_flow and any(map(_may_jump, node.finalbody))
         node.finalbody = self._enclosed(node.finalbody, "finally_")
+        if may_overrule:
+            return statements("with flow__.overruling(): TRY", node, TRY=[node])[0]
         return node
 
     visit_TryStar = visit_Try
