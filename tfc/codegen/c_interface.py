@@ -37,7 +37,14 @@ from tfc.codegen.llvm.values import (
 )
 from tfc.codegen.program.boxing import shape_text
 from tfc.codegen.support import memory, objects, strings
-from tfc.codegen.support.context import Context, TensorView, escape, fail, return_if_failed
+from tfc.codegen.support.context import (
+    Context,
+    TensorView,
+    call_function,
+    escape,
+    fail,
+    return_if_failed,
+)
 from tfc.codegen.support.memory import LARGEST_ALLOCATION, Block, copy_bytes
 from tfc.codegen.support.objects import Box
 from tfc.codegen.support.threads import MOST_THREADS, count_pool_users
@@ -188,11 +195,11 @@ class Interface(NamedTuple):
 
     def _attempt(self, signature: Signature, model: Model, inputs: Val, outputs: Val) -> Val:
         parameters, results = signature.function.parameters, signature.function.results
-        for array, count, what in (
+        for array, length, what in (
             (inputs, len(signature.input_names), "inputs"),
             (outputs, len(results), "outputs"),
         ):
-            with if_((array == NULL) & const(count > 0, BOOL), rarely=True):
+            with if_((array == NULL) & const(length > 0, BOOL), rarely=True):
                 fail(model, errors.INVALID_ARGUMENT, f"the array of {what} is NULL")
         arguments = stack_memory(TensorView.size * max(len(parameters), 1))
         temporaries = []
@@ -206,9 +213,7 @@ class Interface(NamedTuple):
         for number, place in enumerate(signature.variables, len(signature.input_names)):
             TensorView.in_array(arguments, number).data = model.variables.load(POINTER, place)
         boxes = Block(_allocated(model, objects.new_list(model, len(results))))
-        return_if_failed(
-            call(signature.code, [model.address, self.table, arguments, boxes.data], I32)
-        )
+        return_if_failed(call_function(model, signature.code, self.table, arguments, boxes.data))
         for number, result in enumerate(results):
             box, view = Box(boxes.data.load(POINTER, number)), TensorView.in_array(outputs, number)
             return_if_failed(

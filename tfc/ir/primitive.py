@@ -63,7 +63,7 @@ class Primitive:
     reference  NumPy arrays -> array; runs eager mode, folds constants and is the oracle
     gradient   (dy, y, *operands) -> for each operand a cotangent, a function that makes it, or None;
                ops that add into a running total have their rules in `autodiff.rules`
-    symbolic   object arrays of dimensions -> such an array; follows `tf.shape` through the graph
+    symbolic   object arrays of dimensions -> such an array; follows `tf.shape` along
     """
 
     registry: ClassVar[dict[str, Primitive]] = {}

@@ -9,7 +9,8 @@ from __future__ import annotations
 from tfc.codegen.llvm.flow import forever, if_, if_else, local, loop, return_, stack_memory
 from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, global_memory, routine
 from tfc.codegen.llvm.values import I32, I64, NULL, POINTER, Val, c_string, call, const, select
-from tfc.codegen.support.context import Context, TensorView
+from tfc.codegen.program.timing import nanoseconds
+from tfc.codegen.support.context import Context, TensorView, call_function
 from tfc.codegen.support.memory import (
     Block,
     copy_bytes,
@@ -63,7 +64,6 @@ class Process(Record):
     not_implemented = Field(POINTER)
     error_classes = Field(POINTER)  # A tuple, by status.
     cell_offset = Field()
-    clock = Field()
     idle_contexts = Field(POINTER)
 
 
@@ -124,9 +124,7 @@ def _reclaim_interpreter(context: Context) -> None:
 @routine(Context, result=I32)
 def _check_signals(context: Context) -> Val:
     """Taking the interpreter back may mean a wait, so it is done only now and then."""
-    time = stack_memory(16)
-    c_function("clock_gettime", I32, _process().clock.to(I32), time)
-    now = time.load(I64) * 10**9 + time.load(I64, 1)
+    now = nanoseconds()
     with if_(now >= context.next_poll):
         context.next_poll = now + _NANOSECONDS_BETWEEN_POLLS
         _reclaim_interpreter(context)
@@ -181,7 +179,7 @@ def run_function(
     context: Context, function: Val, constants: Val, arguments: Val, results: Val
 ) -> Val:
     """Call with the interpreter's lock held. A failure sets a Python exception."""
-    status = call(function, [context.address, constants, arguments, results], I32)
+    status = call_function(context, function, constants, arguments, results)
     _reclaim_interpreter(context)
     with if_(status != errors.OK, rarely=True):
         _raise(context, status)
@@ -224,7 +222,7 @@ def array_from_box(
 
 @routine(Plan, POINTER, POINTER, POINTER, result=I64)
 def _match(plan: Plan, given: Val, views: Val, holders: Val) -> Val:
-    """Fills in the views, and the holders of variables. Returns how many, or -1 if any guard fails."""
+    """Fills in views and the holders of variables. Returns how many, or -1 if a guard fails."""
     process, used, filled = _process(), local(0), local(0)
 
     def reject_if(condition: Val) -> None:

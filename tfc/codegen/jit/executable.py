@@ -63,8 +63,8 @@ def entry_point(plans: Sequence[Plan]) -> Callable[..., Any]:
 class Executable:
     """Takes a function that has been through `refine`."""
 
-    def __init__(self, function: Function) -> None:
-        target, resources = Target.host(), Resources()
+    def __init__(self, function: Function, is_profiled: bool = False) -> None:
+        target, resources = Target.host(), Resources(profile=[] if is_profiled else None)
         function = prepare(function, target)
         self.parameters = [parameter.type for parameter in function.parameters]
         self.results = [result.type for result in function.results]
@@ -75,6 +75,7 @@ class Executable:
         support()
         self._code = LoadedCode(cached_object_code(module.text(), target), target)
         self._address = self._code.address(_SYMBOL)
+        self.profile = resources.profile or []
         self._host_calls = resources.host_calls
         self._constants = resources.constants
         self._table = np.array([array.ctypes.data for array in self._constants], np.int64)

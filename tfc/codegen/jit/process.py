@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import math
 import os
-import time
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +89,6 @@ class Support:
             not_implemented=id(NotImplemented),
             error_classes=id(_ERROR_CLASSES),
             cell_offset=slot_offset(Cell(np.zeros(())), "holder"),
-            clock=time.CLOCK_MONOTONIC,
         )
         self._name = ctypes.create_string_buffer(b"compiled_function")
         address = self._code.address(entry.python_entry.name)
@@ -107,7 +105,7 @@ class Support:
         """Call a routine whose parameters are all 64 bits wide, keeping the interpreter's lock."""
         if routine not in self._callables:
             number = ctypes.c_int32 if routine.result is I32 else ctypes.c_int64
-            result = ctypes.py_object if returns_object else routine.result and number
+            result: Any = ctypes.py_object if returns_object else routine.result and number
             prototype = ctypes.PYFUNCTYPE(result, *[ctypes.c_int64] * len(arguments))
             self._callables[routine] = prototype(self._code.address(routine.name))
         return self._callables[routine](*arguments)

@@ -1,4 +1,4 @@
-"""Index substitution: for one element of an op's result, which elements of its operands it needs."""
+"""Index substitution: which elements of its operands one element of an op's result needs."""
 
 from __future__ import annotations
 

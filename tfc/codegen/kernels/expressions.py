@@ -6,7 +6,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tfc.codegen.kernels.elementwise import emit_elementwise
 from tfc.codegen.kernels.formulas import Formulas
@@ -32,7 +32,6 @@ from tfc.codegen.llvm.values import I32, I64, POINTER, Val, const, lane_numbers,
 from tfc.codegen.support.context import Context
 from tfc.ir import dims, prims
 from tfc.ir.dims import Dim, Symbol
-from tfc.ir.graph import Value
 from tfc.ir.primitives.reductions import identity
 
 # A float sum adds up this many vectors before it joins the total, which keeps long sums accurate.
@@ -53,7 +52,7 @@ class Expressions(Formulas):
     def __init__(
         self,
         context: Context,
-        inputs: Mapping[Value, Val],
+        inputs: Mapping[Any, Val],
         output: Val,
         symbols: Mapping[Symbol, Val],
     ) -> None:
@@ -97,7 +96,7 @@ class Expressions(Formulas):
     def sweep(
         self, axis: Axis, start: Val, stop: Val, width: int, body: Callable[[], object]
     ) -> None:
-        """Emit `body` for whole vectors and again for a masked tail. `start` is a whole number of vectors."""
+        """Emit `body` for whole vectors and for a masked tail. `width` must divide `start`."""
 
         def step(first: Val, mask: Val | None = None) -> None:
             position = first if width == 1 else first + lane_numbers(width)
@@ -206,7 +205,7 @@ class Expressions(Formulas):
             and not by_lane
             and dims.bounds(stride) == (0, 1)
         ):
-            # A size that is 1 or not only at run time. The branch goes one way all through the loop.
+            # A size that may be 1 at run time. The branch goes one way all through the loop.
             result, pointer = Local(dtype, width), self._unless(uniform, base.at(offset, dtype))
             with if_else(self.dim(stride) == 0) as (stretched, equal):
                 with stretched:
@@ -325,7 +324,7 @@ def _combine_lanes(vector: Val, combine: Callable[[Val, Val], Val]) -> Val:
 
 @contextmanager
 def odometer(formulas: Formulas, axes: Sequence[Axis], begin: Val, end: Val) -> Iterator[Val]:
-    """A loop over part of the flattened `axes`, with their symbols defined. It divides only once."""
+    """A loop over part of the flattened `axes`, which defines them. It divides only once."""
     extents = [formulas.dim(axis.extent) for axis in axes]
     counters, rest = [], begin
     for extent in reversed(extents[1:]):

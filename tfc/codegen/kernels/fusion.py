@@ -34,6 +34,7 @@ class Fused:
     op: Op
     seed: Value | None = None
     kernels: list[Kernel] = field(default_factory=list)
+    members: list[Op] = field(default_factory=list)  # Every op in them, ending with `op`.
     effects = Effect.NONE
 
     @property
@@ -113,6 +114,8 @@ class _Fuser:
                 self.stored.update(op.inputs)
         for step, group in self.groups:
             step.kernels.append(group.describe())
+            fused = [value.producer for value, _ in reversed(group.members) if value.producer]
+            step.members = list(dict.fromkeys([*step.members[:-1], *fused, step.op]))
         return steps[::-1]
 
     def start(self, step: Fused, axes: Sequence[Axis], root: Expansion, **options: Any) -> _Group:

@@ -1,4 +1,4 @@
-"""The CPU code for a kernel without a matrix product: rows outside, and vectors along the last axis."""
+"""The CPU code for a kernel with no matrix product: rows, and vectors along the last axis."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     tasks: Dim
     work: Dim  # Rough vector instructions in all, or 0 if it must stay on one thread.
     scratch: Dim  # Bytes for each thread.
-    emit: Callable[[Expressions, Val, Val, Val], None]
+    emit: Callable[[Expressions, Val, Val, Val], object]
 
 
 def merged_loops(kernel: Kernel) -> tuple[list[Axis], dict[Symbol, Val]]:
@@ -44,7 +44,7 @@ def merged_loops(kernel: Kernel) -> tuple[list[Axis], dict[Symbol, Val]]:
 def plan_loops(kernel: Kernel) -> Plan:
     axes, dropped = merged_loops(kernel)
     if not axes:
-        return Plan(1, 0, 0, lambda expressions, *_: expressions.value(kernel.body))  # type: ignore[arg-type]
+        return Plan(1, 0, 0, lambda expressions, *_: expressions.value(kernel.body))
     *outer, inner = axes
     width, lanes = loop_width(kernel, inner), register_lanes(kernel.nodes)
     cost = dims.maximum(element_cost(kernel.body, inner.symbol), 1)

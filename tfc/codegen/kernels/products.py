@@ -9,11 +9,13 @@ kernel, its epilogue, runs on each tile while that is still in the first-level c
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from tfc.codegen.kernels.access import linear_offset
 from tfc.codegen.kernels.expressions import Expressions, odometer
 from tfc.codegen.kernels.loops import Plan, merged_loops
 from tfc.codegen.kernels.nodes import Axis, Kernel, Load, merge_axes, stride_along
@@ -76,11 +78,13 @@ class ProductKernel:
         """The right operand as [*batch, *depth, columns], if it is known now."""
         producer = self.right.source and self.right.source.producer
         axes = [*self.batch, *self.segments, self.depth, self.column]
+        shape: Any
+        strides: Any
         shape, strides = (
             [axis.extent for axis in axes],
             [_stride(self.right, axis) for axis in axes],
         )
-        origin = self._origin
+        origin: Any = self._origin
         if not (producer and producer.primitive is prims.constant):
             return None
         if not dims.is_static([*shape, *strides, origin]) or 0 in shape or 0 in strides:
@@ -111,7 +115,9 @@ class ProductKernel:
         """For each batch, the panels one after another. The last is only as wide as it must be."""
         assert self.weights is not None
         columns, tile = self.weights.shape[-1], self.tile
-        matrices = self.weights.reshape(_size(self.batch), -1, columns)
+        matrices = self.weights.reshape(
+            math.prod(self.weights.shape[: len(self.batch)]), -1, columns
+        )
         panels = []
         for start in range(0, columns, tile.width):
             panel = matrices[..., start : start + tile.width]
@@ -219,7 +225,7 @@ class ProductKernel:
         self, expressions: Expressions, first_k: Val, first_column: Val, vectors: Val
     ) -> tuple[Val, Val]:
         def flattened(axes: Sequence[Axis]) -> Dim:
-            return functools.reduce(lambda at, axis: at * axis.extent + axis.symbol.dim, axes, 0)  # type: ignore[arg-type]
+            return linear_offset([x.symbol.dim for x in axes], tuple(x.extent for x in axes))
 
         lanes, whole_depth = self.tile.lanes, _size([*self.segments, self.depth])
         batch_size = whole_depth * dims.ceildiv(self.column.extent, lanes) * lanes

@@ -67,7 +67,7 @@ def _scattered_loads(nodes: Sequence[Node], symbol: Symbol) -> int:
 
 
 def _prefers_own_lanes(nodes: Sequence[Node], symbol: Symbol) -> bool:
-    """Whether a reduction inside the loop over `symbol` reads memory in order along its own axis."""
+    """Whether a reduction inside the loop over `symbol` reads in order along its own axis."""
     for node in _along(nodes, symbol):
         if isinstance(node, Reduce) and not dims.at_least(3, node.axes[-1].extent):
             inside = list(node.operands[0].walk())

@@ -74,7 +74,7 @@ def _definition(
         pairs = zip(parameters, values, strict=True)
         returned = body(*(x if isinstance(kind, DType) else kind(x) for kind, x in pairs))
         if result is None or returned is not None:
-            return_(result and as_val(_unwrapped(returned), result))
+            return_(as_val(_unwrapped(returned), result) if result else None)
     header = f"{type_name(result) if result else 'void'} {name}({', '.join(map(str, values))})"
     return f"define {prefix}{header} #0 {function.body()}"
 

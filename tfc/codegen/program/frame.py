@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfc.codegen.kernels.formulas import SaturatingFormulas
+from tfc.codegen.kernels.fusion import Fused
 from tfc.codegen.llvm.flow import if_, return_, stack_memory
 from tfc.codegen.llvm.module import current
 from tfc.codegen.llvm.routines import address_table
@@ -53,6 +54,7 @@ class Resources:
 
     constants: list[np.ndarray] = field(default_factory=list)  # In the order of their table.
     host_calls: list[HostCall] = field(default_factory=list)
+    profile: list[tuple[Fused, np.ndarray]] | None = None  # If wanted: each kernel's counters.
     _numbers: dict[Hashable, int] = field(default_factory=dict)
     _sources: list[np.ndarray] = field(default_factory=list)
 
@@ -120,7 +122,9 @@ class Frame(SaturatingFormulas):
             return address_table(texts) if array.ndim else Val(POINTER, texts[0]).to(dtype)
         if not array.ndim:
             return const(array.item(), dtype)
-        return self.constant_in_layout(array, None, lambda: np.require(array, requirements="CA"))
+        return self.constant_in_layout(
+            array, None, lambda: np.require(array, requirements=["C", "A"])
+        )
 
     def constant_in_layout(self, array: np.ndarray, layout: Hashable, make: Any) -> Val:
         return self.constants.load(POINTER, self.resources.constant(array, layout, make))

@@ -71,7 +71,9 @@ def _run(frame: Frame, kernel: Kernel, output: Val) -> None:
         Expressions(frame.context, inputs, output, symbols).value(kernel.body)
         return
     # A constant scalar is built into the code, where it can simplify instructions.
-    passed = {key: value for key, value in (inputs | symbols).items() if value.number is None}
+    passed: dict[Any, Val] = {
+        key: value for key, value in (inputs | symbols).items() if value.number is None
+    }
 
     def body(arguments: Val, begin: Val, end: Val, scratch: Val) -> None:
         context, own_output = Context(arguments.load(POINTER)), arguments.load(POINTER, 1)

@@ -41,7 +41,7 @@ class Lifetimes:
                 self._try_in_place(makers[step.operands[1]], position)
 
     def _stays_valid(self, value: Value, variable: Value, since: int) -> bool:
-        """Whether `value` can live in the variable's memory from step `since` until its last use."""
+        """Whether `value` can live in the variable's memory from step `since` on."""
         between = self.steps[since + 1 : self.last_use[value]]
         return value not in self.escaping and not any(_writes(step, variable) for step in between)
 

@@ -13,12 +13,12 @@ from tfc.codegen.kernels.sorting import emit_sort
 from tfc.codegen.llvm.flow import atomic, loop, stack_memory
 from tfc.codegen.llvm.module import current
 from tfc.codegen.llvm.routines import define_private
-from tfc.codegen.llvm.values import F64, I32, I64, NULL, POINTER, Val, call, const, larger, smaller
+from tfc.codegen.llvm.values import F64, I32, I64, NULL, POINTER, Val, const, larger, smaller
 from tfc.codegen.program import boxing
 from tfc.codegen.program.frame import Frame, Held, HostCall, is_scalar
 from tfc.codegen.program.launching import KERNEL_PARAMETERS, call_kernel
 from tfc.codegen.support import objects, strings
-from tfc.codegen.support.context import MESSAGE_SIZE, escape, return_if_failed
+from tfc.codegen.support.context import MESSAGE_SIZE, call_host, escape
 from tfc.codegen.support.memory import copy_bytes, make_writable, release, retain
 from tfc.codegen.support.objects import Box
 from tfc.ir import dims, dtypes, prims
@@ -29,7 +29,7 @@ from tfc.ir.primitives.effects import write_text
 from tfc.ir.values import HostFunction
 from tfc.runtime import errors
 
-# A rule takes the frame, the op, its operands and its attributes, and returns where its results are.
+# A rule takes the frame, the op, its operands and its attributes, and returns its results.
 RULES: dict[Primitive, Callable[..., Any]] = {}
 
 
@@ -150,8 +150,7 @@ def _call_host(
     calls.append(HostCall(function, described, [x.type for x in op.results], op.location))
     boxes = [NULL if x in frame.variables else boxing.take_boxed(frame, x) for x in operands]
     answers = stack_memory(8 * max(len(op.results), 1), 8)
-    arguments = [context.address, const(len(calls) - 1), frame.in_memory(boxes), answers]
-    return_if_failed(call(context.on_host_call, arguments, I32))
+    call_host(context, context.on_host_call, const(len(calls) - 1), frame.in_memory(boxes), answers)
     results = []
     for number, result in enumerate(op.results):
         boxes.append(answers.load(POINTER, number))

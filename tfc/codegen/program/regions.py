@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ from tfc.codegen.program.frame import Frame, Held, Resources, is_ranked, is_scal
 from tfc.codegen.program.launching import emit_fused
 from tfc.codegen.program.lifetimes import Lifetimes
 from tfc.codegen.program.ops import emit_op
+from tfc.codegen.program.timing import timed
 from tfc.codegen.support.context import Context, TensorView, poll
 from tfc.ir import dims, prims
 from tfc.ir.dims import Symbol
@@ -43,9 +45,8 @@ def emit_function(
     frame = Frame(context, constants, arguments, resources)
     for number, parameter in enumerate(function.parameters):
         view, type_ = TensorView.in_array(arguments, number), parameter.type
-        frame.bind_sizes(
-            type_, function.body.defines, lambda axis, view=view: view.shape.load(I64, axis)
-        )  # type: ignore[misc]
+        if is_ranked(type_):
+            frame.bind_sizes(type_, function.body.defines, functools.partial(view.shape.load, I64))
         if isinstance(type_, ReferenceType):
             frame.variables[parameter] = number
         elif isinstance(type_, ListType):
@@ -96,7 +97,7 @@ class _Regions:
             self.changing.update(frame.variables)
 
     def run(self, region: Region, handed_over: dict[Value, Held] | None = None) -> list[Held]:
-        """The region's results, each with a reference of its own. It releases what is handed over."""
+        """The results, each with a reference of its own. The region owns what is handed over."""
         frame, steps = self.frame, schedule(region)
         lifetimes = Lifetimes(region, steps, self.changing)
         frame.borrowable |= lifetimes.borrowable
@@ -113,7 +114,9 @@ class _Regions:
             frame.location = step.location
             if isinstance(step, Fused):
                 assignment = lifetimes.destinations.get(step)
-                emit_fused(frame, step, assignment and frame.variable_data(assignment.operands[0]))
+                place = frame.variable_data(assignment.operands[0]) if assignment else None
+                with timed(frame, step):
+                    emit_fused(frame, step, place)
             elif step.primitive is prims.cond:
                 self._branch(step)
             elif step.primitive is prims.while_:

@@ -7,6 +7,7 @@ from typing import Any
 from tfc.codegen.llvm.flow import if_, return_, stack_memory
 from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, routine
 from tfc.codegen.llvm.values import I32, NULL, POINTER, Val, c_string, call, const
+from tfc.codegen.support.subnormals import flush_subnormals, set_float_mode, using_mode
 from tfc.runtime import errors
 
 MESSAGE_SIZE = 2048
@@ -29,6 +30,7 @@ class Context(Record):
     on_poll = Field(POINTER)  # status (context)
     on_host_call = Field(POINTER)  # status (context, number, operands, results)
     host_state = Field(POINTER)
+    host_float_mode = Field()
     next_poll = Field()
     next_idle = Field(POINTER)
     free_lists = Inline(8 * SIZE_CLASSES)
@@ -75,7 +77,22 @@ def announce_long_work(context: Context) -> None:
 def poll(context: Context) -> None:
     """Give the host a chance to cancel the call."""
     with if_((hook := context.on_poll) != NULL):
-        return_if_failed(call(hook, [context.address], I32))
+        call_host(context, hook)
+
+
+def call_host(context: Context, hook: Val, *arguments: Val) -> None:
+    """The host's own code runs in the host's floating-point mode."""
+    with using_mode(context.host_float_mode):
+        status = call(hook, [context.address, *arguments], I32)
+    return_if_failed(status)
+
+
+def call_function(context: Context, function: Val, *arguments: Val) -> Val:
+    """Run a compiled function, and return its status."""
+    context.host_float_mode = flush_subnormals()
+    status = call(function, [context.address, *arguments], I32)
+    set_float_mode(context.host_float_mode)
+    return status
 
 
 @routine(Context, POINTER, POINTER, result=I32)

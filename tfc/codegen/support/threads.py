@@ -24,10 +24,11 @@ from tfc.codegen.llvm.values import (
 )
 from tfc.codegen.support.context import Context, announce_long_work
 from tfc.codegen.support.memory import ALIGNMENT, aligned_memory, report_exhaustion, zero_bytes
+from tfc.codegen.support.subnormals import flush_subnormals
 from tfc.runtime import errors
 
 MOST_THREADS = 128
-# Work is counted in rough vector instructions. Below this, waking a thread costs more than it saves.
+# Work is counted in rough vector instructions. Below this, a second thread costs more than it saves.
 PARALLEL_WORK = 16_000
 _LONG_WORK = 100_000
 _SPINS_BEFORE_SLEEP = 4096
@@ -106,6 +107,7 @@ def _wait_for_job(pool: Pool, seen: Val) -> None:
 @routine(POINTER, result=POINTER)
 def _worker(number: Val) -> Val:
     pool, thread = _pool(), number.to(I64)
+    flush_subnormals()
     with forever() as stop:
         seen = atomic_load(pool.generation)
         stop.when(atomic_load(pool.stopping) != 0)

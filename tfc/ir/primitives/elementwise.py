@@ -81,12 +81,6 @@ def _shift_count(count: np.ndarray) -> np.ndarray:
     return np.clip(count, 0, 8 * count.dtype.itemsize - 1)
 
 
-def _sqrt_gradient(dy: Any, y: Any, x: Any) -> tuple[Any]:
-    """As in TensorFlow, a cotangent of zero stays zero also where the root is zero or NaN."""
-    is_moot = and_(equal(dy, scalar(0, dy)), not_(less(scalar(0, y), y)))
-    return (0.5 * dy / select(is_moot, scalar(1, y), y),)
-
-
 def _split_by(first_wins: Any, dy: Any) -> tuple[Any, Any]:
     return masked(first_wins, dy), masked(not_(first_wins), dy)
 
@@ -126,10 +120,12 @@ minimum = define(
     "minimum", 2, NUMBERS, np.minimum, lambda dy, y, a, b: _split_by(less_equal(a, b), dy)
 )
 abs_ = define("abs", 1, NUMBERS, np.abs, lambda dy, y, x: (dy * sign(x),))
-sign = define("sign", 1, NUMBERS, np.sign, lambda dy, y, x: (masked(scalar(0, dtypes.bool_), dy),))
-floor = define("floor", 1, FLOATS, np.floor)
+sign: Primitive = define(
+    "sign", 1, NUMBERS, np.sign, lambda dy, y, x: (masked(scalar(0, dtypes.bool_), dy),)
+)
+floor: Primitive = define("floor", 1, FLOATS, np.floor)
 ceil = define("ceil", 1, FLOATS, np.ceil)
-round_ = define("round", 1, FLOATS, np.rint)  # Halves go to the even neighbour.
+round_: Primitive = define("round", 1, FLOATS, np.rint)  # Halves go to the even neighbour.
 sqrt = define(
     "sqrt", 1, FLOATS, np.sqrt, lambda dy, y, x: (_zero_if_unused(dy, 0.5 * dy / y),), cost=8
 )
@@ -139,7 +135,7 @@ fma = define("fma", 3, FLOATS, lambda a, b, c: a.astype(np.longdouble) * b + c)
 equal = define("equal", 2, DATA, np.equal, result=dtypes.bool_)
 not_equal = define("not_equal", 2, DATA, np.not_equal, result=dtypes.bool_)
 less = define("less", 2, NUMBERS, np.less, result=dtypes.bool_)
-less_equal = define("less_equal", 2, NUMBERS, np.less_equal, result=dtypes.bool_)
+less_equal: Primitive = define("less_equal", 2, NUMBERS, np.less_equal, result=dtypes.bool_)
 
 and_ = define("and", 2, BITS, np.bitwise_and)
 or_ = define("or", 2, BITS, np.bitwise_or)

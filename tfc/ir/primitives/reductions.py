@@ -65,7 +65,7 @@ def reduce_array(x: np.ndarray, *, axes: Axes, combine: str) -> np.ndarray:
 
 @reduce.symbolic
 def _(x: np.ndarray, *, axes: Axes, combine: str) -> Any:
-    return {"add": np.sum, "multiply": np.prod}.get(combine, lambda *_: None)(x, axes)
+    return ufunc(combine).reduce(x, axes) if combine in ("add", "multiply") else None
 
 
 def spread(reduced: Any, shape: Shape, axes: Axes) -> Any:

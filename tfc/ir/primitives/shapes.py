@@ -224,7 +224,6 @@ def ravel(x: TensorType) -> TensorType:
 
 
 ravel.reference(np.ravel)
-ravel.gradient(lambda dy, y, x: (reshape_like(dy, x),))
 
 
 @primitive(effects=Effect.MAY_FAIL)
@@ -236,5 +235,6 @@ def reshape_like(x: TensorType, model: TensorType) -> TensorType:
     return TensorType(x.dtype, model.sizes)
 
 
+ravel.gradient(lambda dy, y, x: (reshape_like(dy, x),))
 reshape_like.reference(lambda x, model: x.reshape(model.shape))
 reshape_like.gradient(lambda dy, y, x, model: (reshape(ravel(dy), shape=x.type.shape), None))

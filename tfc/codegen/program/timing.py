@@ -1,0 +1,80 @@
+"""Counters around each kernel, for a function that is compiled to be profiled."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from tfc.codegen.kernels.fusion import Fused
+from tfc.codegen.kernels.nodes import Apply, Kernel, Node, Product, Reduce
+from tfc.codegen.llvm.flow import stack_memory
+from tfc.codegen.llvm.routines import c_function
+from tfc.codegen.llvm.values import I32, I64, Val, const
+from tfc.codegen.program.frame import Frame
+from tfc.ir import dims, prims
+from tfc.ir.dims import Dim
+
+COUNTERS = ("calls", "nanoseconds", "operations", "bytes")
+
+
+def nanoseconds() -> Val:
+    now = stack_memory(16)
+    c_function("clock_gettime", I32, const(time.CLOCK_MONOTONIC, I32), now)
+    return now.load(I64) * 10**9 + now.load(I64, 1)
+
+
+@contextmanager
+def timed(frame: Frame, step: Fused) -> Iterator[None]:
+    if frame.resources.profile is None:
+        yield
+        return
+    start = nanoseconds()
+    yield
+    elapsed, counters = nanoseconds() - start, np.zeros(len(COUNTERS), np.int64)
+    frame.resources.profile.append((step, counters))
+    table = frame.constant_in_layout(counters, None, lambda: counters)
+    operations, moved = sum(map(_operations, step.kernels)), _bytes(step)
+    for number, amount in enumerate([const(1), elapsed, frame.dim(operations), frame.dim(moved)]):
+        table.store(table.load(I64, number) + amount, number)
+
+
+def _operations(kernel: Kernel) -> Dim:
+    """Arithmetic as it is usually counted: 1 for each op, whatever it costs, and 2 for an fma."""
+    seen: set[Node] = set()
+
+    def count(node: Node, loops: dict[dims.Symbol, Dim]) -> Dim:
+        if node in seen:
+            return 0
+        seen.add(node)
+        if isinstance(node, Reduce):
+            around = {symbol: extent for symbol, extent in loops.items() if symbol in node.free}
+            loops = around | dict(node.axes)
+            own = (1 + isinstance(node, Product)) * dims.product(loops.values())
+        elif isinstance(node, Apply):
+            repeats = dims.product(
+                extent for symbol, extent in loops.items() if symbol in node.free
+            )
+            own = (1 + (node.primitive is prims.fma)) * repeats
+        else:
+            own = 0
+        return own + sum(count(operand, loops) for operand in node.operands)
+
+    return count(kernel.body, dict(kernel.axes))
+
+
+def _bytes(step: Fused) -> Dim:
+    """Each tensor once, or as much of it as the kernels can reach."""
+    total: Dim = 0
+    for kernel in step.kernels:
+        elements = dims.product(axis.extent for axis in kernel.axes)
+        inner = [x.extent for node in kernel.nodes if isinstance(node, Reduce) for x in node.axes]
+        total += elements * step.op.result.type.dtype.size
+        for value in kernel.inputs:
+            total += (
+                dims.minimum(value.type.size, elements * dims.product(inner))
+                * value.type.dtype.size
+            )
+    return total
