@@ -27,7 +27,7 @@ class _Row(NamedTuple):
     path: str
     line: int
     fields: list[str]
-    count: int  # How many rows of its file, the header included, come before it.
+    number: int  # How many rows of its file, the header included, come before it.
     width: int | None  # That of the header.
 
     def error(self, problem: str) -> InvalidArgumentError:
@@ -48,7 +48,7 @@ class _Format:
         with self.opener.open(path) as file:
             # Bytes that are not UTF-8 pass through unchanged, since a string tensor holds bytes.
             text = io.TextIOWrapper(file, _encoding(file, path), "surrogateescape", newline="")
-            quoting = csv.QUOTE_MINIMAL if self.uses_quotes else csv.QUOTE_NONE
+            quoting: Any = csv.QUOTE_MINIMAL if self.uses_quotes else csv.QUOTE_NONE
             reader = csv.reader(text, delimiter=self.separator, quoting=quoting, strict=True)
             counts, width = itertools.count(), None
             line = expected_line = 1
@@ -147,10 +147,11 @@ class _Table:
         if line.count(other) >= max(wanted - 1, len(row.fields)):
             return f"The separator seems to be {other!r}: pass field_delim={other!r}."
         is_short = len(row.fields) < wanted
-        if (row.count == 0 and len(row.fields) == 1) or (row.count == 1 and row.width == 1):
+        if (row.number == 0 and len(row.fields) == 1) or (row.number == 1 and row.width == 1):
             return f"Check field_delim. {_TITLE}"
-        if row.count == 0:
-            return "Give one default for each column, or choose columns with select_cols."
+        if row.number == 0:
+            advice = "Give one default for each column, or choose columns with select_cols."
+            return f"{advice} {_TITLE}" if is_short else advice
         if is_short:
             return "The row may be cut short, or be a note that belongs outside the table."
         return f"A field that holds {self.form.separator!r} must be in quotes."
@@ -173,13 +174,13 @@ class _Table:
             return "The whole row is empty."
         if len(row.fields) == 1 and any(each in row.fields[0] for each in _SEPARATORS[1:]):
             return self._why_width(row, 2)
-        if row.count == 0 and not "".join(row.fields[1:]).strip() and len(row.fields) > 1:
+        if row.number == 0 and not "".join(row.fields[1:]).strip() and len(row.fields) > 1:
             return _TITLE
         if not numeric or not all(column.looks_like_name(field) for field, column in numeric):
             return ""
-        if row.count == 0:
+        if row.number == 0:
             return "This line looks like a header: pass header=True."
-        return f"This line looks like a header. {_TITLE}" if row.count == self.form.header else ""
+        return f"This line looks like a header. {_TITLE}" if row.number == self.form.header else ""
 
 
 def _column_numbers(name: str, value: Any) -> list[int]:

@@ -249,7 +249,7 @@ class Dataset(Handled, metaclass=_SaysWhatIsMissing):
         """The number of elements, or INFINITE_CARDINALITY, or UNKNOWN_CARDINALITY."""
 
         def run(source: Any) -> list[np.ndarray]:
-            return [np.array(source[()].cardinality, np.int64)]
+            return [np.array(min(source[()].cardinality, dtypes.int64.max), np.int64)]
 
         spec = TensorSpec((), dtypes.int64)
         return on_host("Dataset.cardinality", run, [self._handle], [spec])[0]

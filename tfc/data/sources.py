@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from tfc.runtime.errors import InvalidArgumentError
+from tfc.runtime.errors import AbortedError, InvalidArgumentError, OpError
 
 INFINITE_CARDINALITY = -1
 UNKNOWN_CARDINALITY = -2
@@ -54,7 +54,8 @@ def failing_for_good(items: Iterator[Any]) -> Iterator[Any]:
         except StopIteration:
             raise
         except BaseException as error:
-            failure.append(error)
+            is_fault = isinstance(error, Exception)
+            failure.append(error if is_fault else AbortedError("this pass was interrupted"))
             raise
 
     return pulling(pull)
@@ -135,8 +136,24 @@ def repeat(source: Source, count: Any) -> Source:
 
 def zipped(*sources: Source) -> Source:
     def open_() -> Pass:
-        rows = zip(*(source.open() for source in sources), strict=False)
-        return map(lambda parts: [array for part in parts for array in part], rows)  # noqa: C417
+        passes = [source.open() for source in sources]
+
+        def pull() -> Element:
+            arrays: list[np.ndarray] = []
+            failures = []
+            for elements in passes:
+                try:
+                    arrays += next(elements)
+                except OpError as error:  # The others still advance, so that all stay in step.
+                    failures.append(error)
+                except StopIteration:
+                    if not failures:
+                        raise
+            if failures:
+                raise failures[0]
+            return arrays
+
+        return pulling(pull)
 
     finite = [
         source.cardinality for source in sources if source.cardinality != INFINITE_CARDINALITY

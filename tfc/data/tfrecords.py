@@ -126,7 +126,7 @@ class TFRecordOptions:
     def _compressor(self) -> Any:
         if not (compression := files.compression_named(self.compression_type)):
             return None
-        given = {
+        given: dict[str, Any] = {
             "level": self.compression_level,
             "method": self.compression_method,
             # TensorFlow's users write the bits for GZIP either with or without zlib's extra 16.

@@ -10,8 +10,7 @@ from tfc.frontend.context import context, scoped
 from tfc.frontend.execution import Executor
 from tfc.frontend.function_type import FunctionType, cast_argument, unbind
 from tfc.frontend.graph_view import Graph
-from tfc.frontend.python_types import Container, Literal
-from tfc.frontend.specs import TypeSpec
+from tfc.frontend.python_types import specs_of
 from tfc.frontend.tensor import EagerTensor, Tensor, is_tensor
 from tfc.frontend.variable import Variable
 from tfc.ir import prims
@@ -48,12 +47,12 @@ class ConcreteFunction:
     @property
     def structured_input_signature(self) -> tuple[Any, dict[str, Any]]:
         """The `args` and `kwargs` of the trace, with specs in place of tensors."""
-        return unbind(self.function_type, _specs(self.function_type.inputs))
+        return unbind(self.function_type, specs_of(self.function_type.inputs))
 
     @property
     def structured_outputs(self) -> Any:
         """The result, with specs in place of tensors."""
-        return _specs(self.function_type.output)
+        return specs_of(self.function_type.output)
 
     @functools.cached_property
     def graph(self) -> Graph:
@@ -139,11 +138,3 @@ class AtomicFunction:
             return ConcreteFunction(concrete._function, self.function_type, handles, {})(
                 *args, **kwargs
             )
-
-
-def _specs(type_: Any) -> Any:
-    if isinstance(type_, Container):
-        return type_._build([_specs(item) for item in type_.items])
-    if isinstance(type_, TypeSpec) or (type_.flatten() and not isinstance(type_, Literal)):
-        return type_
-    return type_.placeholder_value(None)

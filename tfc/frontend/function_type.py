@@ -108,5 +108,6 @@ def bind_all(signature: inspect.Signature, args: Sequence[Any], kwargs: Any) -> 
 
 def unbind(signature: inspect.Signature, values: Sequence[Any]) -> tuple[Any, dict[str, Any]]:
     """The `args` and `kwargs` that give each parameter its value."""
-    bound = inspect.BoundArguments(signature, dict(zip(signature.parameters, values, strict=True)))  # type: ignore[arg-type]
+    arguments: Any = dict(zip(signature.parameters, values, strict=True))
+    bound = inspect.BoundArguments(signature, arguments)
     return bound.args, bound.kwargs

@@ -97,7 +97,7 @@ class Literal(_Exact):
 
     def __init__(self, value: Any) -> None:
         self.value = value
-        self._key = type(value), repr(value) if isinstance(value, float | complex) else value
+        self._key = _exact_key(value)
 
     def placeholder_value(self, placeholder_context: Any) -> Any:
         return self.value
@@ -110,6 +110,13 @@ class Literal(_Exact):
 
     def __repr__(self) -> str:
         return f"Literal[{self.value!r}]"
+
+
+def _exact_key(value: Any) -> Any:
+    if isinstance(value, tuple | frozenset):
+        parts = map(_exact_key, value)
+        return type(value), tuple(parts) if isinstance(value, tuple) else frozenset(parts)
+    return type(value), repr(value) if isinstance(value, float | complex) else value
 
 
 class Weak(_Exact):

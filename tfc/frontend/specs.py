@@ -65,7 +65,7 @@ class TensorSpec(TypeSpec):
 
     def is_compatible_with(self, spec_or_tensor: Any) -> bool:
         other = spec_or_tensor
-        if not isinstance(other, TensorSpec | Arithmetic | np.ndarray | np.generic):
+        if not isinstance(spec_or_tensor, TensorSpec | Arithmetic | np.ndarray | np.generic):
             return False
         return self.dtype == other.dtype and self.shape.is_compatible_with(other.shape)
 

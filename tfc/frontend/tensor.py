@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -51,6 +51,12 @@ class Arithmetic:
     __eq__, __ne__ = _forward("=="), _forward("!=")
     __neg__, __abs__, __invert__ = map(_forward, ("negative", "abs", "~"))
     __getitem__ = _forward("[]")
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        raise TypeError(
+            "Items of tensors and variables cannot be set with `=`. Use variable[...].assign(x), "
+            "or tf.tensor_scatter_nd_update for a new tensor."
+        )
 
     def __pos__(self) -> Any:
         return self
@@ -116,6 +122,12 @@ class Tensor(Arithmetic):
     def set_shape(self, shape: Any) -> None:
         """Add to what is known of the shape. Unlike in TensorFlow, it is checked at run time."""
         self.shape.assert_is_compatible_with(shape)
+
+    if TYPE_CHECKING:  # Users hold `Tensor`s, and know that theirs are eager.
+
+        def numpy(self) -> Any: ...
+        def __int__(self) -> int: ...
+        def __float__(self) -> float: ...
 
     def __len__(self) -> int:
         if self.shape.rank == 0:

@@ -75,7 +75,8 @@ def _first_failure(holds: Tensor, operands: dict[str, Tensor]) -> Tensor:
     positions = prims.iota(size=holds.type.size, dtype=dtypes.int64)
     beyond = prims.from_dim(holds.type.size)
     first = reduce_fully(prims.select(prims.ravel(holds), beyond, positions), "minimum")
-    index, rest = [], first
+    index: list[Tensor] = []
+    rest = first
     for size in map(prims.from_dim, reversed(shape)):
         index.insert(0, prims.remainder(rest, size))
         rest = prims.divide(rest, size)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from tfc.frontend.tensor import Tensor, is_tensor
 from tfc.ir import dtypes, prims
 from tfc.ir.dtypes import DType, as_dtype
 from tfc.ir.errors import ShapeError
-from tfc.ops.assertions import Explanation, demand, preface, shown
+from tfc.ops.arithmetic import maximum
+from tfc.ops.assertions import demand, preface, shown
 from tfc.ops.shapes import rank, shape
 
 
@@ -57,24 +58,21 @@ def is_numeric_tensor(tensor: Any) -> bool:
     return isinstance(tensor, Tensor) and tensor.dtype.is_numeric
 
 
-def _demand(name: str, holds: Tensor, explain: Explanation) -> None:
-    """A demand that is known to fail is a ValueError at once, as with any mistake in a shape."""
+def _demand(name: str, holds: Tensor, x: Tensor, before: list[Any], after: list[Any]) -> None:
+    """The message shows the shape of `x` between its other parts, which may be tensors.
+
+    A demand that is known to fail is a ValueError at once, as with any mistake in a shape.
+    """
     known = get_static_value(holds)
     if known is not None and not np.all(known):
-        parts = [x if isinstance(x, str) else get_static_value(x) for x in explain()]
-        texts = [x if isinstance(x, str) else "?" if x is None else _decoded(x) for x in parts]
-        raise ShapeError(f"tf.debugging.{name}: {''.join(texts)}")
+        parts = map(get_static_value, [*before, x.shape, *after])
+        text = "".join("?" if part is None else str(shown(part, None)) for part in parts)
+        raise ShapeError(f"tf.debugging.{name}: {text}")
+
+    def explain() -> list[str | Tensor]:
+        return [shown(part, -1) for part in (*before, shape(x), *after)]
+
     demand(f"debugging.{name}", holds, explain)
-
-
-def _decoded(text: Any) -> str:
-    return np.asarray(text, object).item().decode(errors="replace")
-
-
-def _shape_text(x: Tensor) -> str | Tensor:
-    if x.shape.is_fully_defined():
-        return f"[{' '.join(map(str, x.shape))}]"
-    return shown(shape(x), -1)
 
 
 def _assert_rank(name: str, x: Any, ranks: Sequence[Any], at_least: bool, message: Any) -> None:
@@ -84,13 +82,9 @@ def _assert_rank(name: str, x: Any, ranks: Sequence[Any], at_least: bool, messag
     actual, holds = rank(x), convert_to_tensor(False)
     for each in wanted:
         holds |= (actual >= each) if at_least else (actual == each)
-
-    def explain() -> list[str | Tensor]:
-        choices = [part for each in wanted for part in (" or ", shown(each, None))][1:]
-        claim = ["the tensor must have rank ", *choices, " or more" * at_least]
-        return [*preface(message), *claim, ", but has the shape ", _shape_text(x)]
-
-    _demand(name, holds, explain)
+    choices = [part for each in wanted for part in (" or ", each)][1:]
+    claim = [*preface(message), "the tensor must have rank ", *choices, " or more" * at_least]
+    _demand(name, holds, x, [*claim, ", but has the shape "], [])
 
 
 def assert_rank(x: Any, rank: Any, message: Any = None, name: str | None = None) -> None:
@@ -127,35 +121,29 @@ def assert_shapes(
     """
     named_sizes: dict[Any, Tensor] = {}
     pairs = shapes.items() if isinstance(shapes, Mapping) else shapes
-    for position, (x, pattern) in enumerate(pairs):
+    extra = [] if data is None else nest.flatten(data)
+    details = [part for item in extra for part in ("\n", shown(item, summarize))]
+    for position, (value, pattern) in enumerate(pairs):
         if pattern is not None:
-
-            def complain(problem: list[str | Tensor], position: int = position) -> list[Any]:
-                extra = [] if data is None else nest.flatten(data)
-                details = [part for item in extra for part in ("\n", shown(item, summarize))]
-                return [*preface(message), f"tensor {position} ", *problem, *details]
-
-            _match(convert_to_tensor(x), list(pattern), named_sizes, complain)
+            x = convert_to_tensor(value)
+            subject = [*preface(message), f"tensor {position} has the shape "]
+            for holds, *claim in _conditions(x, list(pattern), named_sizes):
+                _demand("assert_shapes", holds, x, subject, [", but ", *claim, *details])
 
 
-def _match(x: Tensor, pattern: list[Any], named_sizes: dict[Any, Tensor], complain: Any) -> None:
+def _conditions(x: Tensor, pattern: list[Any], named_sizes: dict[Any, Tensor]) -> Iterator[Any]:
+    """Each condition, then the parts of its claim. It may rely on those before it."""
+
     def is_open(entry: Any) -> bool:
         return entry is ... or (isinstance(entry, str) and entry == "*")
-
-    def demand_that(holds: Tensor, *problem: Any) -> None:
-        def explain() -> list[str | Tensor]:
-            parts = [shown(part, None) for part in problem]
-            return complain(["has the shape ", _shape_text(x), ", but ", *parts])
-
-        _demand("assert_shapes", holds, explain)
 
     if any(map(is_open, pattern[1:])):
         raise ValueError(f"`...` may stand only at the start of a pattern, unlike in {pattern}.")
     has_more = bool(pattern) and is_open(pattern[0])
     entries = pattern[has_more:] if pattern else [1]
-    actual = prims.maximum(prims.unbox(rank(x), shape=()), convert_to_tensor(1))
+    actual = maximum(rank(x), 1)
     fits = (actual >= len(entries)) if has_more else (actual == len(entries))
-    demand_that(fits, f"must have rank {len(pattern) - has_more}", " or more" * has_more)
+    yield fits, f"must have rank {len(pattern) - has_more}", " or more" * has_more
     sizes = prims.concatenate(convert_to_tensor([1]), shape(x), axis=0)
     for axis, entry in enumerate(entries, -len(entries)):
         if entry is None or (isinstance(entry, str) and entry == "."):
@@ -166,4 +154,4 @@ def _match(x: Tensor, pattern: list[Any], named_sizes: dict[Any, Tensor], compla
         else:
             wanted, label = named_sizes.setdefault(entry, size), f"{entry} = "
         holds = size == prims.cast(wanted, dtype=dtypes.int32)
-        demand_that(holds, f"axis {axis} must have size {label}", wanted)
+        yield holds, f"axis {axis} must have size {label}", wanted

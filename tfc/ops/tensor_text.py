@@ -39,7 +39,8 @@ def summary(x: Any, edge_items: int, quoted: bool = True) -> Tensor:
     x = convert_to_tensor(x)
     if x.dtype is dtypes.handle:
         return text("<variant>")
-    return prims.unbox(_summary(x, edge_items, quoted), shape=())
+    shown = _summary(x, edge_items, quoted)
+    return shown if shown.type.sizes == () else prims.unbox(shown, shape=())
 
 
 @op("print")
