@@ -43,8 +43,9 @@ def f(frames):
 
 def test_python_number_that_meets_another_dtype_is_named():
     source = "def f(xs):\n total = 0\n for x in xs:\n  total += x\n return total"
-    error, _ = failure(source, TypeError, tf.ones([2]))
-    assert "`total` starts as the Python number 0" in error.__notes__[0]
+    _, text = failure(source, TypeError, tf.ones([2]))
+    assert "`total` starts as a Python number" in text
+    assert "cell:2   total = 0  int32[] before the loop" in text
 
 
 def test_loop_variable_that_changes_shape():

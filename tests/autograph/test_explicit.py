@@ -23,6 +23,14 @@ def test_cond_converts_python_numbers_and_keeps_none():
     assert (first.dtype, first.numpy(), nothing, same.numpy()) == (tf.float32, 1.0, None, 7)
 
 
+def halve_or_triple(n):
+    return [n // 2 if n % 2 == 0 else 3 * n + 1]
+
+
+def test_functions_given_to_while_loop_are_converted():
+    assert_like_eager(lambda n: tf.while_loop(lambda n: n > 4, halve_or_triple, [n]), 1, 7)
+
+
 def test_cond_names_the_part_that_differs():
     f = tf.function(lambda x: tf.cond(x > 0, lambda: [x, {"a": x}], lambda: [x, {"a": "s"}]))
     with pytest.raises(TypeError, match=r"type of their result\[1\]\['a'\].*int32.*string"):

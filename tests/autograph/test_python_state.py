@@ -109,6 +109,28 @@ def test_lists_grow_in_nested_loops_through_aliases_and_by_extension():
     assert_like_eager(f, 1, 3)
 
 
+def test_lists_grow_inside_a_dict():
+    def f(n):
+        history = {"steps": [], "doubles": []}
+        for i in tf.range(n):
+            history["steps"].append(i)
+            history["doubles"] += [i * 2]
+        return history["steps"][1], tf.stack(history["doubles"])
+
+    assert_like_eager(f, 2, 5)
+
+
+def test_window_of_fixed_length_stays_a_python_list():
+    def f(n):
+        window = [c(0), c(1)]
+        for _ in tf.range(n):
+            window.append(window[0] + window[1])
+            window.pop(0)
+        return window
+
+    assert_like_eager(f, 0, 6)
+
+
 def test_growing_list_is_concatenated_and_may_hold_tuples():
     def f(xs):
         prefixes, columns, pairs = [], [], []

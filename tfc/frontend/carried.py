@@ -9,6 +9,7 @@ import numpy as np
 
 from tfc.frontend import nest
 from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.specs import TypeSpec
 from tfc.frontend.tensor import Arithmetic, SymbolicTensor, Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Symbol
@@ -56,7 +57,8 @@ def is_data(value: Any) -> bool:
 
 def spec_of(value: Any) -> Any:
     """The spec of a value that is made of tensors, such as a `TensorArray`, or else None."""
-    return None if is_data(value) or isinstance(value, type) else getattr(value, "_type_spec", None)
+    spec = None if is_data(value) else getattr(value, "_type_spec", None)
+    return spec if isinstance(spec, TypeSpec) else None
 
 
 def common_spec(first: Any, second: Any) -> Any:
@@ -75,7 +77,9 @@ def is_same(first: Any, second: Any) -> bool:
         return True
     if type(first) is not type(second) or nest.is_nested(first) or spec_of(first):
         return False
-    if isinstance(first, Arithmetic | np.ndarray):
+    try:
+        hash((first, second))  # What is mutable, or holds a tensor, is the same only as itself.
+    except TypeError:
         return False
     return repr(first) == repr(second) if is_data(first) else (first == second) is True
 

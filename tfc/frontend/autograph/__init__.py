@@ -7,6 +7,7 @@ That code runs in the user's own frames, and calls what `support` lists. See doc
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -51,7 +52,7 @@ def _say_why_not_converted(error: Exception) -> None:
     if not entries or compiling.is_converted(entries[-1].tb_frame.f_code):
         return
     code, namespace = entries[-1].tb_frame.f_code, entries[-1].tb_frame.f_globals
-    if code.co_name in ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"):
+    if code.co_name.endswith("comp>") or code.co_flags & inspect.CO_GENERATOR:
         return
     reason = calls.why_left_alone(code, namespace) or compiling.conversion_of(code, namespace)
     if not isinstance(reason, str):

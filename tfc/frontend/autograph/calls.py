@@ -11,6 +11,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from tfc.frontend import control_flow
 from tfc.frontend.autograph import builtin_functions, compiling, iterables
 from tfc.frontend.autograph.builtin_functions import public
 from tfc.frontend.autograph.growing_list import GrowingList, view, views_in
@@ -25,6 +26,7 @@ _LEFT_ALONE = frozenset(
 )
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _CONTAINERS = (list, dict, collections.defaultdict, collections.OrderedDict, types.SimpleNamespace)
+_TAKE_FUNCTIONS = (control_flow.cond, control_flow.while_loop)
 _MUTATORS = frozenset(
     {"append", "clear", "extend", "insert", "pop", "popitem", "remove", "reverse", "sort", "update"}
 )
@@ -77,6 +79,8 @@ def _convert_function(function: types.FunctionType) -> Any:
     code = function.__code__
     if compiling.is_converted(code):
         return function
+    if function in _TAKE_FUNCTIONS:
+        return _converting_arguments(function)
     if why_left_alone(code, function.__globals__):
         has_lists = context.graph and current_journal().has_growing_lists
         return _taking_growing_lists(function) if has_lists else function
@@ -92,6 +96,16 @@ def _convert_function(function: types.FunctionType) -> Any:
     )
     result.__kwdefaults__, result.__qualname__ = function.__kwdefaults__, function.__qualname__
     return result
+
+
+def _converting_arguments(function: Callable[..., Any]) -> Callable[..., Any]:
+    def convert(argument: Any) -> Any:
+        is_function = isinstance(argument, types.FunctionType | types.MethodType)
+        return convert_callable(argument) if is_function else argument
+
+    return lambda *args, **kwargs: function(
+        *map(convert, args), **{name: convert(each) for name, each in kwargs.items()}
+    )
 
 
 def _taking_growing_lists(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import os
+import threading
 import weakref
 from types import CodeType
 from typing import Any, NamedTuple
@@ -24,6 +26,11 @@ class Conversion(NamedTuple):
 _conversions: weakref.WeakKeyDictionary[CodeType, dict[str, Conversion | str]] = (
     weakref.WeakKeyDictionary()
 )
+# Warning filters, which compiling changes for a moment, belong to the whole process.
+_lock = threading.Lock()
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 
 
 def is_converted(code: CodeType) -> bool:
@@ -35,14 +42,16 @@ def conversion_of(code: CodeType, namespace: dict[str, Any]) -> Conversion | str
     known = _conversions.setdefault(code, {})
     if code.co_filename not in known:
         try:
-            known[code.co_filename] = _convert(code, namespace)
+            with _lock:
+                known[code.co_filename] = _convert(code, namespace)
         except NoSource as reason:
             known[code.co_filename] = str(reason)
     return known[code.co_filename]
 
 
 def converted_text(code: CodeType, namespace: dict[str, Any]) -> str:
-    return ast.unparse(ast.fix_missing_locations(_rewrite(code, namespace)[0]))
+    with _lock:
+        return ast.unparse(ast.fix_missing_locations(_rewrite(code, namespace)[0]))
 
 
 def _rewrite(code: CodeType, namespace: dict[str, Any]) -> tuple[Function, str, Rewriter]:

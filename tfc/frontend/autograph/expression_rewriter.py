@@ -18,6 +18,7 @@ from tfc.frontend.autograph.plan import unpacking_of
 from tfc.frontend.autograph.templates import expression, statements
 
 _PASSES_ITERABLES_ON = ("enumerate", "zip", "reversed")
+_LISTS = ast.List, ast.ListComp
 
 
 class ExpressionRewriter(ast.NodeTransformer):
@@ -170,6 +171,8 @@ class ExpressionRewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):
             node.value = expression("tfc__.items_of(X)", node.value, X=node.value)
+        elif isinstance(node.value, ast.Attribute | ast.Subscript):
+            node.value = expression("tfc__.view(X)", node.value, X=node.value)
         return node
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
@@ -183,14 +186,21 @@ class ExpressionRewriter(ast.NodeTransformer):
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
-        self.generic_visit(node)
-        if not (isinstance(node.target, ast.Name) and node.target.id in self.list_names):
-            return node
-        name = node.target.id
-        if not isinstance(node.op, ast.Add):
-            return node
-        # In place, as for any list. The name goes on standing for the same object.
-        return statements(f"{name} = tfc__.extended({name}, X)", node, X=node.value)
+        """`+=` changes a list in place, which the journal must hear of."""
+        target: Any = node.target
+        is_list = getattr(target, "id", "") in self.list_names or isinstance(node.value, _LISTS)
+        if not (is_list and isinstance(node.op, ast.Add)) or names.contains(target, ast.Slice):
+            return self.generic_visit(node)
+        before = []
+        for field in ("value", "slice"):  # Each is evaluated once, though it is used twice.
+            if part := getattr(target, field, None):
+                name = self.new_name()
+                before += statements(f"{name} = X", part, X=self.visit(part))
+                setattr(target, field, expression(name, part))
+        current = copy.deepcopy(target)
+        current.ctx = ast.Load()
+        value = expression("tfc__.extended(OLD, X)", node, OLD=current, X=self.visit(node.value))
+        return [*before, ast.copy_location(ast.Assign([self.visit(target)], value), node)]
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
         message = node.msg

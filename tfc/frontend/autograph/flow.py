@@ -185,7 +185,8 @@ class Flow:
             return True
         if not context.graph:
             return True
-        prims.host_call(function=HostFunction(f"raise {kind.__name__}", _raiser(error)), results=())
+        raiser = _raiser(error, f"Raised at {self.plan.file}:{self.frame.f_lineno}.")
+        prims.host_call(function=HostFunction(f"raise {kind.__name__}", raiser), results=())
         self.exit, self.result = RAISED, UNUSED
         return False
 
@@ -250,7 +251,10 @@ class _Finally(_Block):
         super().__exit__(kind, error, traceback)
 
 
-def _raiser(error: Any) -> Callable[[], Any]:
+def _raiser(error: Any, origin: str) -> Callable[[], Any]:
+    error = error() if isinstance(error, type) else error
+    error.add_note(origin)
+
     def run() -> Any:
         try:
             fresh = copy.copy(error)  # So that tracebacks do not pile up on one object.

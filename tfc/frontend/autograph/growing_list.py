@@ -118,6 +118,9 @@ class GrowingList:
     def __eq__(self, other: object) -> bool:
         return getattr(other, "home", other) is self.home
 
+    def __hash__(self) -> int:
+        return id(self.home)
+
     @property
     def columns(self) -> Columns:
         return self.home[0].columns
@@ -141,6 +144,10 @@ class GrowingList:
     def extend(self, items: Iterable[Any]) -> None:
         for item in items:
             self.append(item)
+
+    def __iadd__(self, items: Iterable[Any]) -> GrowingList:
+        self.extend(items)
+        return self
 
     def __getitem__(self, index: Any) -> Any:
         return self.columns.read(self._position(index))
@@ -208,7 +215,7 @@ class _Items(Counting):
 
 def view(value: Any) -> Any:
     """The `GrowingList` of a list that has one. Any other value is returned as it is."""
-    is_home = type(value) is list and value and type(value[0]) is Grown
+    is_home = type(value) is list and len(value) == 1 and type(value[0]) is Grown
     return value[0].view if is_home and value[0].view.home is value else value
 
 

@@ -41,7 +41,8 @@ class Staged:
         self.journal.open.append(self)
 
     def leave_region(self) -> None:
-        assert self._region and self.journal.open.pop() is self
+        assert self._region and self.journal.open[-1] is self
+        self.journal.open.pop()
         self._region.__exit__(None, None, None)
 
     def abandon(self, error: BaseException) -> None:

@@ -114,15 +114,13 @@ class LoopBody(Staged):
 
     def abandon(self, error: BaseException) -> None:
         super().abandon(error)
-        numbers = [x for x in self.stand_ins if type(self.before[x]) in (int, float)]
-        if isinstance(error, DTypeError) and numbers:
-            for place in numbers:
-                dtype, start = self.stand_ins[place].dtype.name, self.before[place]
-                if dtype in str(error) and place.read() is self.stand_ins[place]:
-                    error.add_note(
-                        f"`{place.name}` starts as the Python number {start!r}, so the loop on "
-                        f"line {self.site.line} carries it as {dtype}."
-                    )
+        if not isinstance(error, DTypeError):
+            return
+        for place, stand_in in self.stand_ins.items():
+            is_number = type(self.before[place]) in (int, float)
+            if is_number and place.read() is stand_in and stand_in.dtype.name in str(error):
+                hint = messages.number_in_loop(self.flow.plan, self.site, place.name, stand_in)
+                error.args = (f"{error}\n{hint}",)
 
     def close(self, again: Any, cursor_state: Any, is_endless: bool) -> bool:
         """Record the loop, and return True. Or undo the trace, and add to the lessons.
@@ -226,7 +224,7 @@ class LoopBody(Staged):
         if isinstance(place, Contents) and isinstance(later, Columns):
             arrays = self._update(place, stand_in, later.arrays)
             return lambda results: Columns(arrays(results))
-        if _has_same_leaves(stand_in, later):
+        if _has_same_leaves(stand_in, later) or carried.is_same(initial, later):
             return lambda results: initial
         is_variable = self._is_variable(place)
         if is_variable and place.name not in self._needed():

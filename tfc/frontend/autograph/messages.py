@@ -149,6 +149,15 @@ def _loop_advice(name: str, line: int, initial: Any, mismatch: Mismatch) -> str:
     return ""
 
 
+def number_in_loop(plan: Plan, site: LoopSite, name: str, stand_in: Any) -> str:
+    line = assignment_line(plan, name, range(0), site.line)
+    return (
+        f"`{name}` starts as a Python number, whose type a loop over a tensor must keep.\n"
+        f"{table(plan.file, Row(line, f'{describe(stand_in)} before the loop'))}\n"
+        "If it is at fault, start it with the dtype that it will have: 0.0, or a tf.constant."
+    )
+
+
 def set_only_in_loop(plan: Plan, site: LoopSite, name: str) -> Exception:
     row = Row(assignment_line(plan, name, site.span, site.line), "set here, and not before")
     return ValueError(
