@@ -10,6 +10,7 @@ from tfc.frontend.operators import stretch
 from tfc.frontend.static import as_dim, as_shape, normalize_axis
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
+from tfc.ir.dims import Dim
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import (
     require_at_least,
@@ -21,7 +22,9 @@ from tfc.ir.requirements import (
 from tfc.ops.casts import cast
 from tfc.ops.elementwise import as_floats, is_finite
 from tfc.ops.iteration import iterate
-from tfc.ops.reductions import cumsum, index_dtype, reduce_all, reduce_sum
+from tfc.ops.reductions import cumsum, index_dtype, reduce_all, reduce_max, reduce_sum
+
+_BLOCK = 32
 
 
 class TopKV2(NamedTuple):
@@ -90,6 +93,24 @@ def argsort(
     return _swap_with_last(cast(_order(rows, direction), dtypes.int32), axis)
 
 
+def _largest(x: Tensor, count: Dim) -> Tensor:
+    return prims.slice_axis(_order(x, "DESCENDING"), x.type.rank - 1, 0, count)
+
+
+def _largest_by_blocks(x: Tensor, count: Dim, lowest: Tensor) -> Tensor:
+    """Sorts little of a long row: the best elements lie in the blocks with the best maxima."""
+    *batch, size = x.type.shape
+    blocks, rank = dims.ceildiv(size, _BLOCK), x.type.rank
+    x = prims.pad(x, lowest, starts=(0,) * rank, steps=(1,) * rank, shape=(*batch, blocks * _BLOCK))
+    maxima = reduce_max(prims.reshape(x, shape=(*batch, blocks, _BLOCK)), -1)
+    kept = dims.minimum(count, blocks)
+    chosen = sort(_largest(maxima, kept))  # Back in their own order, which settles ties.
+    starts = prims.reshape(chosen * _BLOCK, shape=(*batch, kept, 1))
+    candidates = starts + prims.iota(size=_BLOCK, dtype=dtypes.int64)
+    candidates = prims.reshape(candidates, shape=(*batch, kept * _BLOCK))
+    return _take_from_rows(candidates, _largest(_take_from_rows(x, candidates), count))
+
+
 @op("math.top_k")
 def top_k(
     input: Any,
@@ -100,13 +121,21 @@ def top_k(
 ) -> TopKV2:
     """The `k` largest elements along the last axis and their indices, always largest first.
 
-    Of equal elements, the earlier comes first.
+    Of equal elements, the earlier comes first. NaN ranks with -inf.
     """
     x, count = convert_to_tensor(input), as_dim(k)
     last = normalize_axis(-1, x.type.rank)
     require_at_least(count, 0, "k is ", count, ", but may not be negative")
     require_at_least(x.type.shape[last], count, "k is ", count, ", but the shape is ", x.type.shape)
-    positions = prims.slice_axis(_order(x, "DESCENDING"), last, 0, dims.maximum(count, 0))
+    require_dtype(prims.NUMBERS, x.type)
+    key, count = prims.stop_gradient(x), dims.maximum(count, 0)
+    lowest = prims.scalar(prims.identity("maximum", x.dtype), x)
+    if x.dtype.is_floating:
+        key = prims.select(key == key, key, lowest)
+    if dims.at_least(2 * _BLOCK * count, x.type.shape[last]):
+        positions = _largest(key, count)
+    else:
+        positions = _largest_by_blocks(key, count, lowest)
     return TopKV2(_take_from_rows(x, positions), cast(positions, index_dtype(index_type)))
 
 
