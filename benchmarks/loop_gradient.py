@@ -3,6 +3,7 @@
     python benchmarks/loop_gradient.py [--steps 1000 10000]
 
 Ten times the steps should cost about ten times as much. A cost that is quadratic shows as 100.
+The first few megabytes reuse what the compiler freed, which raises the memory ratio a little.
 """
 
 import argparse

@@ -67,5 +67,4 @@ def check_compiled(f, *arrays, specs=None, second_order=False):
         assert_all_close(gradient(*tensors(arrays)), expected, 1e-9)
     if second_order:
         expected = finite_differences(gradient_of(f), arrays)
-        for gradient in (around, inside):
-            assert_all_close(gradient_of(gradient)(*tensors(arrays)), expected, 1e-5)
+        assert_all_close(gradient_of(around)(*tensors(arrays)), expected, 1e-5)

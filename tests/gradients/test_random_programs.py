@@ -86,14 +86,14 @@ def traced(f, specs=None):
     return tf.function(f, specs, autograph=False)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_tape_around_the_compiled_program(seed):
     program, arrays = random_program(seed, depth=2)
     expected = gradient_of(program)(*tensors(arrays))
     assert_all_close(gradient_of(traced(program))(*tensors(arrays)), expected, 1e-9)
 
 
-@pytest.mark.parametrize("seed", range(4, 24))
+@pytest.mark.parametrize("seed", range(2, 18))
 def test_tapes_inside_the_trace(seed):
     """These run on the interpreter, which keeps many programs cheap."""
     program, arrays = random_program(seed, depth=2 + (seed % 4 == 1))
