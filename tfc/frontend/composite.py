@@ -182,14 +182,16 @@ def _made_up_operands(
         if len(set(ranks)) > 1
     ]
 
-    def guess(ranks: dict[int, int], size: int | None, counting: bool) -> tuple[Any, Any]:
+    def guess(ranks: dict[int, int], sizes: dict[int, int], counting: bool) -> tuple[Any, Any]:
         shapes = [
             (None,) * ranks[at] if at in ranks else static_pattern(type_) or ()
             for at, type_ in enumerate(types)
         ]
         made_up = [
-            from_pattern(type_.dtype, tuple(size if each is None else each for each in shape))
-            for type_, shape in zip(types, shapes, strict=True)
+            from_pattern(
+                type_.dtype, tuple(sizes.get(at) if each is None else each for each in shape)
+            )
+            for at, (type_, shape) in enumerate(zip(types, shapes, strict=True))
         ]
         values = [
             _counting(type_) if counting and value is None else value
@@ -197,14 +199,17 @@ def _made_up_operands(
         ]
         return made_up, values
 
-    yield True, [guess(ranks, None, False) for ranks in equal]
-    yield False, [guess(ranks, None, False) for ranks in mixed]
-    for counting in (False, True):
-        for rank_sets in (equal[: len(_TRIAL_RANKS) - 1], mixed):  # The last would be huge.
-            yield (
-                False,
-                [guess(ranks, size, counting) for ranks in rank_sets for size in (1, 2, 3, 4)],
-            )
+    yield True, [guess(ranks, {}, False) for ranks in equal]
+    yield False, [guess(ranks, {}, False) for ranks in mixed]
+    # Sizes made up for the data may clash with the arguments, so first try integers alone.
+    unsized = [at for at, type_ in enumerate(types) if type_.static_size is None]
+    groups = [[at] for at in unsized if types[at].dtype.is_integer and len(unsized) > 1]
+    small = equal[: len(_TRIAL_RANKS) - 1]  # With sizes, the last rank would be huge.
+    for counting, rank_sets, group in itertools.product(
+        (False, True), (small, mixed), [*groups, unsized]
+    ):
+        choices = itertools.product(rank_sets, (1, 2, 3, 4))
+        yield False, [guess(ranks, dict.fromkeys(group, size), counting) for ranks, size in choices]
 
 
 def _counting(type_: TensorType) -> np.ndarray | None:

@@ -156,8 +156,13 @@ def _bind(tensor: Tensor, known: np.ndarray | None) -> Shape:
     return tuple(map(as_dim, found))
 
 
-def as_vector(value: Any, what: str) -> Shape:
-    """Like `as_dims`, for an argument that may not have more than one axis."""
+def as_vector(value: Any, what: str, length: int | None = None) -> Shape:
+    """Like `as_dims`, for an argument that may not have more than one axis.
+
+    A tensor whose shape does not say how long it is must have `length` at run time.
+    """
+    if length is not None and isinstance(value, SymbolicTensor) and value.type.static_size is None:
+        value = prims.unbox(value, shape=(length,))
     if isinstance(value, list | tuple):
         return as_dims([None if item is None else as_dim(item) for item in value])
     if (rank := getattr(value, "ndim", None) or 0) > 1:
@@ -165,7 +170,7 @@ def as_vector(value: Any, what: str) -> Shape:
     return as_dims(value)
 
 
-def as_shape(value: Any) -> Shape:
-    """Like `as_dims`, for sizes: none may be negative."""
-    sizes = require_sizes(as_vector(value, "a shape"))
+def as_shape(value: Any, length: int | None = None) -> Shape:
+    """Like `as_vector`, for sizes: none may be negative."""
+    sizes = require_sizes(as_vector(value, "a shape", length))
     return tuple(dims.maximum(size, 0) for size in sizes)

@@ -33,7 +33,7 @@ def _convolve(
     image = layout.enter(x)
     widths = layout.widths(padding, image.type.shape[1:-1], _spans(kernel, dilations), strides)
     channels, depth = image.type.shape[-1], kernel.type.shape[-2]
-    groups = 1 if channels == depth else dims.floordiv(channels, depth)
+    groups = 1 if channels == depth else dims.maximum(channels // dims.maximum(depth, 1), 1)
     padded = pad_image(image, widths, 0)
     result = prims.conv(padded, kernel, strides=strides, dilations=dilations, groups=groups)
     return layout.leave(result, x)
@@ -127,7 +127,7 @@ def conv2d_transpose(
     `filters` is [height, width, out, in].
     """
     x, kernel = convert_together(input, filters)
-    layout, wanted = Layout(2, data_format), as_shape(output_shape)
+    layout, wanted = Layout(2, data_format), as_shape(output_shape, 4)
     require_rank(x.type, 4, "the input")
     require_rank(kernel.type, 4, "the filter")
     if len(wanted) != 4:

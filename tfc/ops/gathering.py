@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfc.frontend.checks import check_indices
+from tfc.frontend.checks import check, check_indices
 from tfc.frontend.composite import op
 from tfc.frontend.conversion import convert_to_tensor, convert_together, stack_tensors
 from tfc.frontend.indexing import positions_along, select_by_mask, true_positions
@@ -157,7 +157,14 @@ def _scatter(x: Tensor, indices: Any, updates: Tensor, combine: str, policy: str
     positions, depth = _linear_positions(indices, x.type.shape, policy)
     if x.dtype.is_bool:
         combine = {"add": "or", "maximum": "or", "minimum": "and"}.get(combine, combine)
-    result = prims.scatter(_merge_leading(x, depth), positions, updates, axis=0, combine=combine)
+    rows = _merge_leading(x, depth)
+    if x.dtype is dtypes.string and combine == "add":  # No primitive appends in place.
+        counts = prims.full(rows.type.shape[:1], 0, positions)
+        ones = prims.full(positions.type.shape, 1, positions)
+        counts = prims.scatter(counts, positions, ones, axis=0, combine="add")
+        check(counts <= 1, "strings cannot be added at a repeated index")
+        updates, combine = prims.add(prims.gather(rows, positions, axis=0), updates), "replace"
+    result = prims.scatter(rows, positions, updates, axis=0, combine=combine)
     return result if depth == 1 else prims.reshape(result, shape=x.type.shape)
 
 

@@ -80,7 +80,7 @@ def resize(
     The result is float32, except that "nearest" keeps the dtype. `antialias` widens the filter
     when shrinking. With `preserve_aspect_ratio`, the result is the largest that fits in `size`.
     """
-    x, target = convert_to_tensor(images), as_vector(size, "size")
+    x, target = convert_to_tensor(images), as_vector(size, "size", 2)
     require_dtype(prims.NUMBERS, x.type)
     if method not in (known := ("nearest", "area", *_KERNELS)):
         raise ValueError(f"method must be one of {', '.join(known)}, not {method!r}.")

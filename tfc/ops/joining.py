@@ -104,9 +104,9 @@ def split(
         require([total % count], "cannot split a size of ", total, f" into {count} equal pieces")
         sizes: Sequence[Dim] = [total // count] * count
     else:
-        if num is not None:
-            splits = prims.unbox(convert_to_tensor(splits), shape=(num,))
-        sizes = _resolve_sizes(as_vector(splits, "the sizes"), total)
+        sizes = _resolve_sizes(as_vector(splits, "the sizes", num), total)
+        if num not in (None, len(sizes)):
+            raise ShapeError(f"num is {num}, but there are {len(sizes)} sizes")
     return [prims.slice_axis(x, axis, sum(sizes[:at]), size) for at, size in enumerate(sizes)]
 
 
@@ -122,8 +122,9 @@ def _resolve_sizes(given: Shape, total: Dim) -> list[Dim]:
 @op("tile")
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     """`input`, repeated as a whole `multiples[i]` times along each axis `i`."""
-    counts = as_shape(multiples)
-    x = with_rank(convert_to_tensor(input), len(counts), "multiples")
+    x = convert_to_tensor(input)
+    counts = as_shape(multiples, x.ndim)
+    x = with_rank(x, len(counts), "multiples")
     pairs = list(zip(counts, x.type.shape, strict=True))
     grid = tuple(size for pair in pairs for size in pair)
     copies = prims.spread(x, grid, tuple(range(0, len(grid), 2)))
@@ -171,7 +172,8 @@ def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
 @op("roll")
 def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
     """`input` shifted towards larger indices along each axis. What falls off comes round."""
-    x, axes, shifts = convert_to_tensor(input), static_value(axis), as_vector(shift, "shift")
+    x, axes = convert_to_tensor(input), static_value(axis)
+    shifts = as_vector(shift, "shift", len(axes) if isinstance(axes, list) else None)
     axes = axes if isinstance(axes, list) else [axes]
     if len(axes) != len(shifts):
         raise ShapeError(f"there are {len(shifts)} shifts for {len(axes)} axes")
@@ -203,7 +205,7 @@ def pad(
     x, mode = convert_to_tensor(tensor), mode.upper()
     if mode not in ("CONSTANT", "REFLECT", "SYMMETRIC"):
         raise ValueError(f"mode must be CONSTANT, REFLECT or SYMMETRIC, not {mode!r}.")
-    widths = _widths(paddings)
+    widths = _widths(paddings, x.ndim)
     x = with_rank(x, len(widths), "paddings")
     if mode == "CONSTANT":
         if type(constant_values) in (int, float) and constant_values == 0:
@@ -216,9 +218,10 @@ def pad(
     return x
 
 
-def _widths(paddings: Any) -> list[tuple[Dim, Dim]]:
+def _widths(paddings: Any, rank: int | None) -> list[tuple[Dim, Dim]]:
     rows = paddings if isinstance(paddings, list | tuple) else convert_to_tensor(paddings)
     if isinstance(rows, Tensor):
+        rows = prims.unbox(rows, shape=(rank, 2)) if rows.type.static_size is None else rows
         is_table = rows.type.rank == 2 and static_size(rows.type.shape[1]) == 2
     else:
         is_table = all(len(as_dims(row)) == 2 for row in rows)

@@ -17,8 +17,9 @@ from tfc.ir.requirements import require_at_least
 @op("slice")
 def slice_(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
     """`size[i]` elements from `begin[i]` on, along each axis `i`. A size of -1 takes the rest."""
-    starts, wanted = as_vector(begin, "begin"), as_vector(size, "size")
-    x = with_rank(with_rank(convert_to_tensor(input_), len(starts), "begin"), len(wanted), "size")
+    x = convert_to_tensor(input_)
+    starts, wanted = as_vector(begin, "begin", x.ndim), as_vector(size, "size", x.ndim)
+    x = with_rank(with_rank(x, len(starts), "begin"), len(wanted), "size")
     shape, sizes = x.type.shape, []
     message = ("the slice at ", starts, " of size ", wanted, " lies outside the shape ", shape)
     for limit, start, count in zip(shape, starts, wanted, strict=True):
