@@ -124,6 +124,8 @@ def test_array_rejects_bad_writes(run):
         run(lambda x: tf.TensorArray(tf.int32, 2).write(0, x).write(1, x[:1]).size(), [1, 2])
     with pytest.raises(tf.errors.OpError, match="index 2"):
         run(lambda i: tf.TensorArray(tf.int32, 2).write(i, 1).stack(), 2)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="3 rows into a TensorArray of size 2"):
+        run(lambda rows: tf.TensorArray(tf.int32, 2).unstack(rows).stack(), MATRIX)
 
 
 def test_eager_array_forbids_a_second_read_unless_told():

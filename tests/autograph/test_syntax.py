@@ -218,6 +218,27 @@ def test_called_closure_assigns_a_variable_of_the_loop():
     assert_like_eager(f, 0, 5)
 
 
+def test_counter_in_a_closure_counts_at_run_time():
+    def make_counter():
+        count = 0
+
+        def advance(by):
+            nonlocal count
+            count += by
+            return count
+
+        return advance
+
+    def f(n):
+        advance = make_counter()
+        for i in tf.range(n):
+            if i != 1:
+                advance(2)
+        return advance(0)
+
+    assert_like_eager(f, 0, 4)
+
+
 def test_global_is_merged_after_a_branch():
     def f(x):
         global last_seen
@@ -378,6 +399,11 @@ def test_long_chain_of_branches():
         "f",
     )
     assert_like_eager(f, -1, 17, 29, 99)
+
+
+def test_long_run_of_early_returns():
+    exits = "".join(f"    if x == {n}:\n        return {n * n}\n" for n in range(150))
+    assert_like_eager(define(f"def f(x):\n{exits}    return -x", "f"), 0, 17, 149, 999)
 
 
 def test_endless_python_loop_with_a_tensor_exit_is_an_error(monkeypatch):

@@ -325,8 +325,12 @@ class TensorArray:
         value = convert_to_tensor(value, self.dtype)
         if value.shape.rank == 0:
             raise ShapeError("cannot unstack a scalar into a TensorArray")
+        count = row_count(value)
+        if not self.dynamic_size:
+            room = self.size()
+            message = ("cannot unstack ", count, " rows into a TensorArray of size ", room)
+            check(count <= room, *message)
         if value.shape.rank is None:
-            count = row_count(value)
             return self._refilled(count, lambda position: row_at(value, position))
         size = None if self.dynamic_size else value.shape[0]
         self._forget_reads()

@@ -181,7 +181,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         unpacking = unpacking_of(target) if len(node.targets) == 1 else None
         if unpacking and not isinstance(value, ast.Tuple):
             node.value = expression("tfc__.unpacked(X, FORM)", value, X=node.value, FORM=unpacking)
-        elif getattr(target, "id", "") in self.list_names and isinstance(value, ast.BinOp):
+        elif getattr(target, "id", "") in self.list_names and _makes_a_copy(value):
             node.value = expression("tfc__.own(X)", value, X=node.value)
         return node
 
@@ -213,3 +213,7 @@ class ExpressionRewriter(ast.NodeTransformer):
             MESSAGE=copy.deepcopy(message),
         )
         return node
+
+
+def _makes_a_copy(value: ast.expr) -> bool:
+    return isinstance(value, ast.BinOp) or isinstance(getattr(value, "slice", None), ast.Slice)

@@ -16,7 +16,7 @@ from typing import Any
 from tfc.frontend.autograph import exits, looping
 from tfc.frontend.autograph.choice import Choice
 from tfc.frontend.autograph.exits import RAISED, RUNNING
-from tfc.frontend.autograph.journal import current_journal, watching
+from tfc.frontend.autograph.journal import current_journal, own, watching
 from tfc.frontend.autograph.liveness import Live
 from tfc.frontend.autograph.logic import is_staged, truth
 from tfc.frontend.autograph.places import MISSING, Attribute, Cell, Item, Missing, Place, item_of
@@ -26,6 +26,8 @@ from tfc.frontend.carried import UNUSED
 from tfc.frontend.context import context
 from tfc.ir import prims
 from tfc.ir.values import HostFunction
+
+MOST_OPEN_BRANCHES = 16
 
 
 class Flow:
@@ -51,6 +53,8 @@ class Flow:
         self.frame = sys._getframe(1)
         self._journal = context.graph and current_journal()
         self._depth = len(self._journal.open) if self._journal else 0
+        for name in self.plan.always_live & self.plan.variables:
+            own(self.variables[name].holder)  # So that a closure's stores to it count as state.
         if journal := watching():
             for place in self.shared:
                 journal.will_change(place)
@@ -122,8 +126,18 @@ class Flow:
         going_on = [taken for taken in sides if sides[taken].exit.stopped is not True]
         if len(going_on) == 1 and sides[not going_on[0]].exit is not RAISED:
             self._open(choice, going_on[0])
+            self._limit_nesting(choice.site.live)
         else:
             choice.close(choice.site.live)
+
+    def _limit_nesting(self, live: Live) -> None:
+        """Passes recurse into regions, so a long run of early exits goes on with a flag."""
+        enclosing, count = [None, *self.stack], 0
+        while isinstance(enclosing[-1], Choice) and enclosing[-1] not in self._ifs.values():
+            enclosing.pop()
+            count += 1
+        if count > MOST_OPEN_BRANCHES:
+            self.join(enclosing[-1], live)
 
     def _open(self, choice: Choice, taken: bool) -> None:
         choice.enter(taken)

@@ -17,7 +17,6 @@ from tfc.frontend.autograph.plan import GROWING_METHODS, Plan, Planner
 from tfc.frontend.autograph.templates import expression, statements
 
 _CONTROL = ast.If, ast.For, ast.While
-_NEEDS_FLOW = *_CONTROL, ast.Global, ast.Nonlocal, ast.NamedExpr
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -49,7 +48,7 @@ class Rewriter(ExpressionRewriter):
             _mentions=[],
         ):
             is_coroutine = isinstance(node, ast.AsyncFunctionDef)
-            if is_coroutine or names.suspends(body) or not names.contains(body, *_NEEDS_FLOW):
+            if is_coroutine or names.suspends(body) or not _needs_flow(node):
                 node.body[has_docstring:] = self.block(body)
             else:
                 node.body[has_docstring:] = self._with_flow(body, returns=True)
@@ -220,6 +219,11 @@ class Rewriter(ExpressionRewriter):
 
 def _flattened(results: Sequence[Any]) -> list[ast.stmt]:
     return [x for result in results for x in (result if isinstance(result, list) else [result])]
+
+
+def _needs_flow(function: _Definition) -> bool:
+    shares = any(isinstance(node, ast.Nonlocal) for node in ast.walk(function))
+    return shares or names.contains(function.body, *_CONTROL, ast.Global, ast.NamedExpr)
 
 
 def _may_jump(statement: ast.stmt) -> bool:
