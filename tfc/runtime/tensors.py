@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import math
+from collections.abc import Iterable
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,8 @@ from tfc.runtime import abi
 from tfc.runtime.errors import InvalidArgumentError
 
 _NUMPY = {name: np.dtype(name) for name in abi.DTYPE_NUMBERS if name != "string"}
-# The kinds of Python number that an input of each kind takes.
-_ACCEPTS = {"b": "b", "i": "iu", "u": "iu", "f": "iuf"}
+# The numbers that a list may hold, for an input of each kind.
+_ACCEPTS = {"b": (bool, np.bool_), "i": Integral, "u": Integral, "f": Real}
 
 
 def fill(tensor: abi.Tensor, value: Any, name: str, dtype: str) -> object:
@@ -34,24 +36,30 @@ def fill(tensor: abi.Tensor, value: Any, name: str, dtype: str) -> object:
 
 def _numbers(value: Any, dtype: np.dtype[Any]) -> np.ndarray:
     """An array must have the dtype already. Python's own numbers take it, if they fit."""
+    if isinstance(value, int | float | list | tuple) and not hasattr(value, "dtype"):
+        items = np.asarray(value, object)
+        _require_items(items.flat, _ACCEPTS[dtype.kind])
+        # From a list, NumPy refuses an integer that does not fit. From an array, it would wrap.
+        convert = {"b": bool, "f": float}.get(dtype.kind, int)
+        return np.array(list(map(convert, items.flat)), dtype).reshape(items.shape)
     array = np.asarray(value)
-    if array.dtype != dtype:
-        is_plain = isinstance(value, int | float | list | tuple) and not hasattr(value, "dtype")
-        if is_plain and (array.dtype.kind in _ACCEPTS[dtype.kind] or not array.size):
-            array = np.asarray(array.tolist(), dtype).reshape(array.shape)
-        elif array.dtype.newbyteorder("=") != dtype:
-            raise TypeError(f"it is {array.dtype.name}")
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
+    if array.dtype.newbyteorder("=") != dtype:
+        raise TypeError(f"it is {array.dtype.name}")
     return np.array(array, dtype, order="C")
+
+
+def _require_items(items: Iterable[Any], allowed: Any) -> None:
+    for kind in set(map(type, items)):
+        if not issubclass(kind, allowed):
+            raise TypeError(f"it holds a value of type {kind.__name__}")
 
 
 def _pack_strings(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The `tfc_string`s, and the bytes that they point into."""
     strings = [item.encode() if isinstance(item, str) else item for item in array.flat]
-    for item in strings:
-        if not isinstance(item, bytes):
-            raise TypeError(f"it holds a value of type {type(item).__name__}")
+    _require_items(strings, bytes)
     storage = np.frombuffer(b"".join(strings) + b"\0", np.uint8)
     sizes = np.fromiter(map(len, strings), np.int64, len(strings))
     elements = np.empty(len(strings), np.dtype([("data", np.uintp), ("size", np.int64)], True))
