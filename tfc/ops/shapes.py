@@ -84,7 +84,7 @@ def _resolve_wildcard(source: Shape, target: Shape) -> Shape:
     ]
     total, known = dims.product(source), dims.product(given)
     missing = dims.floordiv(total, known)
-    if known == 0 or missing * known != total:
+    if 0 in (known, total) or missing * known != total:
         # If a given size is zero, the zeros of both shapes are left out of the division.
         has_zero = 1 - dims.minimum(known, 1)
         missing = dims.floordiv(
