@@ -74,6 +74,7 @@ MISTAKES = {
     "title with a comma": ("Parts, 2024\n" + CLEAN, 1, "title"),
     "padded title": ("Parts in stock,,\n" + CLEAN, 1, "title"),
     "two headers": ("a,b,c\n" + CLEAN, 2, "looks like a header"),
+    "trailing separator": (CLEAN.replace("\n", ",\n"), 1, "exclude_cols=[3]"),
     "word": (CLEAN + "nut,seven,1\n", 4, "column 1 is 'seven', which is no int32"),
     "fraction": (CLEAN + "nut,1.5,1\n", 4, "float dtype"),
     "underscore": (CLEAN + "nut,1_0,1\n", 4, "no int32"),

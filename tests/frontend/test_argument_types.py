@@ -152,3 +152,36 @@ def test_a_loop_is_one_node_that_names_what_its_body_uses():
     graph = power.get_concrete_function(tf.TensorSpec([]), tf.TensorSpec([], tf.int32)).graph
     (loop,) = [node for node in graph.as_graph_def().node if node.op == "while"]
     assert "x" in loop.input
+
+
+@pytest.mark.parametrize("change", [lambda d: d.pop("xs"), lambda d: d["xs"].append(1)])
+def test_changing_a_container_argument_is_an_error(change):
+    with pytest.raises(ValueError, match="changes its argument `d`"):
+        tf.function(change)({"xs": [tf.constant(1)]})
+    assert tf.function(lambda **options: options.pop("k"))(k=1) == 1
+
+
+def test_a_concrete_function_describes_its_inputs_and_outputs():
+    f = tf.function(lambda x, d: {"sum": x + d["k"], "rest": d.values()})
+    concrete = f.get_concrete_function(tf.TensorSpec([None]), {"k": tf.constant(1.0)})
+    named = tf.TensorSpec([None], name="x"), {"k": tf.TensorSpec([], name="d_k")}
+    assert concrete.structured_input_signature == (named, {})
+    assert [x.name for x in concrete.inputs] == ["x:0", "d_k:0"]
+    assert concrete.output_shapes == {"sum": [None], "rest": [[]]}
+    with pytest.raises(TypeError, match="out of scope"):
+        concrete.outputs[0] + 1
+
+
+def test_set_shape_is_checked_and_keeps_the_gradient():
+    @tf.function(input_signature=[tf.TensorSpec(None)])
+    def slope(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = x * 3
+            y.set_shape([2])
+            z = y * y.shape[0]
+        return tape.gradient(z, x)
+
+    assert slope([1.0, 1.0]).numpy().tolist() == [6.0, 6.0]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="shape"):
+        slope([1.0])

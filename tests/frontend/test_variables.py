@@ -97,3 +97,26 @@ def test_a_module_lists_shared_and_cyclic_members_once():
     parent.child, child.parent = child, parent
     parent.weight = child.weight = tf.Variable(1.0)
     assert len(parent.variables) == 1 and parent.submodules == (child,)
+
+
+def test_an_initial_value_sees_earlier_assignments_without_repeating_them():
+    counter, made = tf.Variable(1.0), []
+
+    @tf.function(input_signature=[tf.TensorSpec(None)])
+    def inner(x):
+        counter.assign(counter * 10)
+        if not made:
+            made.append(tf.Variable(x + counter))
+
+    @tf.function
+    def outer(x):
+        counter.assign_add(1.0)
+        inner(x * 2)
+
+    outer(tf.constant([1.0, 2.0]))
+    assert (made[0].numpy().tolist(), counter.numpy()) == ([22.0, 24.0], 20.0)
+
+
+def test_an_initial_value_cannot_come_from_a_spec():
+    with pytest.raises(ValueError, match="only as a spec"):
+        tf.function(tf.Variable).get_concrete_function(tf.TensorSpec([]))

@@ -1,6 +1,11 @@
 """Tensors, dtypes, variables and functions."""
 
-from tfc.frontend.context import executing_eagerly, init_scope, inside_function
+from tfc.frontend.context import (
+    control_dependencies,
+    executing_eagerly,
+    init_scope,
+    inside_function,
+)
 from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.devices import device
 from tfc.frontend.function import function
@@ -51,6 +56,7 @@ __all__ = [
     "Variable",
     "as_dtype",
     "bool",
+    "control_dependencies",
     "convert_to_tensor",
     "device",
     "double",

@@ -146,6 +146,8 @@ class _Table:
         other = max(others, key=line.count)
         if line.count(other) >= max(wanted - 1, len(row.fields)):
             return f"The separator seems to be {other!r}: pass field_delim={other!r}."
+        if len(row.fields) > wanted and not "".join(row.fields[wanted:]).strip():
+            return f"The line ends with a separator: remove it, or pass exclude_cols=[{wanted}]."
         is_short = len(row.fields) < wanted
         if (row.number == 0 and len(row.fields) == 1) or (row.number == 1 and row.width == 1):
             return f"Check field_delim. {_TITLE}"

@@ -16,7 +16,8 @@ from tfc.frontend.function import function
 from tfc.frontend.host import eagerly, raising_op_errors
 from tfc.frontend.python_types import specs_of, trace_type_of
 from tfc.frontend.specs import TensorSpec, TypeSpec
-from tfc.frontend.tensor import EagerTensor, Tensor, eager
+from tfc.frontend.tensor import EagerTensor, Tensor, eager, is_tensor
+from tfc.frontend.trace_type import TraceType
 from tfc.ir import prims
 from tfc.ir.graph import Function
 from tfc.ir.types import TensorType
@@ -93,13 +94,21 @@ def generator_spec(output_types: Any, output_shapes: Any, output_signature: Any)
     return nest.rebuild(output_types, specs)
 
 
+def _cast(type_: TraceType, item: Any) -> Any:
+    try:
+        return type_.cast(item, None)
+    except TypeError:  # A yielded tensor takes on the signature's dtype, as an array does.
+        arrays = nest.map_structure(lambda x: np.asarray(x) if is_tensor(x) else x, item)
+        return type_.cast(arrays, None)
+
+
 def generated(generator: Callable[..., Iterable[Any]], spec: Any, *args: np.ndarray) -> Source:
     type_ = trace_type_of(spec)
 
     def convert(boxed: Sequence[Any]) -> Element:
         with eagerly():
             try:
-                return payloads(type_.to_tensors(type_.cast(boxed[0], None)))
+                return payloads(type_.to_tensors(_cast(type_, boxed[0])))
             except TypeError as error:
                 name = getattr(generator, "__name__", "the generator")
                 raise InvalidArgumentError(

@@ -6,11 +6,13 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tfc.frontend import nest
 from tfc.frontend.context import context, scoped
 from tfc.frontend.execution import Executor
 from tfc.frontend.function_type import FunctionType, cast_argument, unbind
 from tfc.frontend.graph_view import Graph
-from tfc.frontend.python_types import specs_of
+from tfc.frontend.python_types import Container, specs_of
+from tfc.frontend.specs import TensorSpec
 from tfc.frontend.tensor import EagerTensor, Tensor, is_tensor
 from tfc.frontend.variable import Variable
 from tfc.ir import prims
@@ -47,12 +49,38 @@ class ConcreteFunction:
     @property
     def structured_input_signature(self) -> tuple[Any, dict[str, Any]]:
         """The `args` and `kwargs` of the trace, with specs in place of tensors."""
-        return unbind(self.function_type, specs_of(self.function_type.inputs))
+        inputs, names = self.function_type.inputs, (x.name for x in self._function.parameters)
+
+        def named(type_: Any) -> Any:
+            if isinstance(type_, Container):
+                return type_._build([named(item) for item in type_.items])
+            own = [next(names) for _ in type_.flatten()]
+            is_plain = type(type_) is TensorSpec
+            return TensorSpec.from_spec(type_, own[0]) if is_plain else specs_of(type_)
+
+        return unbind(self.function_type, named(inputs))
 
     @property
     def structured_outputs(self) -> Any:
         """The result, with specs in place of tensors."""
         return specs_of(self.function_type.output)
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        """The graph's tensors for the arguments, and then those for the captures."""
+        return self.graph.inputs
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        return self.graph.outputs
+
+    @property
+    def output_shapes(self) -> Any:
+        return nest.map_structure(lambda x: getattr(x, "shape", None), self.structured_outputs)
+
+    @property
+    def output_dtypes(self) -> Any:
+        return nest.map_structure(lambda x: getattr(x, "dtype", None), self.structured_outputs)
 
     @functools.cached_property
     def graph(self) -> Graph:

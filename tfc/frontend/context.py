@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +70,11 @@ def init_scope() -> Iterator[None]:
     """Leave the trace: the ops in this scope run once, now, and no tape records them."""
     with scoped(graph=None, recorders=()):
         yield
+
+
+def control_dependencies(control_inputs: Any) -> AbstractContextManager[None]:
+    """A scope whose ops run after these ones. Effects always run in program order."""
+    return nullcontext()
 
 
 def is_own_file(path: str) -> bool:

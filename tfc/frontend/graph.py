@@ -11,8 +11,7 @@ from tfc.frontend.errors import InaccessibleTensorError
 from tfc.frontend.tensor import EagerTensor, SymbolicTensor, Tensor
 from tfc.ir import dims, prims
 from tfc.ir.builder import Builder
-from tfc.ir.graph import Function, Op, Region, Value
-from tfc.ir.interpreter import interpret
+from tfc.ir.graph import Function, Region, Value
 from tfc.ir.known import LARGEST_KNOWN
 from tfc.ir.primitive import Primitive, emitting_to
 from tfc.ir.types import TensorType, Type, dims_of, from_pattern, static_pattern
@@ -89,35 +88,6 @@ class Trace:
         own = [parameter for parameter in self.body.parameters if parameter not in set(captured)]
         self.body.parameters = own + captured
         return Function(self.name, self.body)
-
-    def evaluate_now(self, tensor: Tensor) -> Any:
-        """Run just the ops that `tensor` needs, to give a new variable its first value."""
-        if isinstance(tensor, EagerTensor):
-            return tensor.payload
-        assert isinstance(tensor, SymbolicTensor)
-        if tensor.graph is not self:
-            return tensor.graph.evaluate_now(tensor)
-        needed: set[Any] = {self.value_of(tensor)}
-        ops: list[Op] = []
-        for op in reversed([op for region in self.builder.regions for op in region.ops]):
-            if not needed.isdisjoint([*op.results, *op.defines]):
-                needed.update(op.inputs, op.symbols)
-                ops.append(op)
-        parameters = [
-            parameter
-            for region in self.builder.regions
-            for parameter in region.parameters
-            if parameter in needed
-            or not needed.isdisjoint(dims.symbols_in(dims_of(parameter.type)))
-        ]
-        if not all(parameter in self.arguments for parameter in parameters):
-            raise ValueError(
-                "A variable's initial value depends on a loop variable, or on an argument that was "
-                "given only as a spec. Create the variable outside, or call with a real tensor."
-            )
-        region = Region(parameters, ops[::-1], [tensor.value], self.body.defines)
-        arguments = [self.evaluate_now(self.arguments[parameter]) for parameter in parameters]
-        return interpret(Function(self.name, region), arguments)[0]
 
 
 def leaked(tensor: SymbolicTensor) -> InaccessibleTensorError:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import collections
 from dataclasses import dataclass, field
 
+from tfc.frontend.graph import Trace
+from tfc.frontend.tensor import SymbolicTensor, Tensor
 from tfc.ir.graph import Function, Value
 
 
@@ -15,6 +17,11 @@ class NodeDef:
     name: str
     op: str
     input: list[str] = field(default_factory=list)
+
+    @property
+    def type(self) -> str:
+        """What `op` is called on the results of `get_operations`."""
+        return self.op
 
 
 @dataclass
@@ -40,6 +47,19 @@ class Graph:
     @property
     def name(self) -> str:
         return self._function.name
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        return self._tensors(self._function.parameters)
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        return self._tensors(self._function.results)
+
+    def _tensors(self, values: list[Value]) -> list[Tensor]:
+        """They belong to a trace that is never active, so an op on one says that it leaked."""
+        finished = Trace(self.name)
+        return [SymbolicTensor(value, finished, finished.body) for value in values]
 
     def as_graph_def(self) -> GraphDef:
         nodes: dict[str, NodeDef] = {}

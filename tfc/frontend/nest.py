@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
 from typing import Any
 
 
 def is_nested(seq: Any) -> bool:
     """Whether `seq` is a container that `flatten` looks into."""
-    return isinstance(seq, list | tuple | Mapping) or is_record(seq)
+    return isinstance(seq, list | tuple | Mapping | MappingView) or is_record(seq)
 
 
 def is_record(value: Any) -> bool:
@@ -61,6 +61,8 @@ def rebuild(like: Any, items: Sequence[Any]) -> Any:
     if isinstance(like, Mapping):
         by_key = dict(zip(_sorted_keys(like), items, strict=True))
         return mapping_like(like, {key: by_key[key] for key in like})
+    if isinstance(like, MappingView):
+        return list(items)
     if is_record(like):
         return put_together(type(like), take_apart(like)[0], items)
     return type(like)(*items) if is_namedtuple(like) else type(like)(items)

@@ -183,7 +183,14 @@ class Container(TraceType):
         return Container(self._build(items))
 
     def placeholder_value(self, placeholder_context: Any) -> Any:
-        return self._build([item.placeholder_value(placeholder_context) for item in self.items])
+        names_items = isinstance(self.structure, Mapping) and placeholder_context is not None
+        items = [
+            item.placeholder_value(
+                placeholder_context.for_key(key) if names_items else placeholder_context
+            )
+            for key, item in zip(self.keys, self.items, strict=True)
+        ]
+        return self._build(items)
 
     def flatten(self) -> list[TraceType]:
         return [spec for item in self.items for spec in item.flatten()]

@@ -71,6 +71,18 @@ class TensorShape(TraceType):
             return other if self.rank is None else self
         return TensorShape([b if a is None else a for a, b in zip(self, other, strict=True)])
 
+    def assert_same_rank(self, other: Any) -> None:
+        if (rank := TensorShape(other).rank) is not None:
+            self.with_rank(rank)
+
+    def with_rank_at_most(self, rank: int) -> TensorShape:
+        if self.rank is not None and self.rank > rank:
+            raise ValueError(f"The shape {self} must have rank {rank} or less.")
+        return self
+
+    def most_specific_compatible_shape(self, other: Any) -> TensorShape | None:
+        return self.most_specific_common_supertype([TensorShape(other)])
+
     def with_rank(self, rank: int) -> TensorShape:
         return self.merge_with([None] * rank)
 

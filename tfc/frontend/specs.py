@@ -26,6 +26,10 @@ class PlaceholderContext:
         self.name = name
         self.variables = variables  # By alias, shared among all the arguments.
 
+    def for_key(self, key: Any) -> PlaceholderContext:
+        """The context for an item of a mapping, whose key joins the name."""
+        return PlaceholderContext(f"{self.name}_{key}", self.variables)
+
     def parameter(self, type_: Any, name: str | None = None) -> Tensor:
         return context.graph.parameter(type_, name or self.name)
 

@@ -40,13 +40,29 @@ def trace_function(
         trace.body.parameters = _in_call_order(trace, inputs.to_tensors(placeholders))
         trace.arguments.update(zip(trace.body.parameters, arguments or (), strict=False))
         args, kwargs = unbind(signature, placeholders)
+        before = list(map(_contents, placeholders))
         results = _as_tensors(name, body(*args, **kwargs))
+        for parameter, first, value in zip(signature.parameters, before, placeholders, strict=True):
+            if list(map(id, first)) != list(map(id, _contents(value))):
+                raise ValueError(
+                    f"`{name}` changes its argument `{parameter}`, but the caller's object would "
+                    "not change. Change a copy of it, and return that."
+                )
         output = trace_type_of(results)
         function = trace.finish(output.to_tensors(results))
+    trace.arguments.clear()  # A tensor that outlives the trace must not keep these alive.
     captures = {id(tensor): _capture_spec(tensor) for tensor in trace.captures}
     function_type = FunctionType.constrain(signature, inputs.items, output, captures)
     concrete = ConcreteFunction(function, function_type, trace.captures, trace.used_variables)
     return concrete, trace.created_variables
+
+
+def _contents(value: Any) -> list[Any]:
+    """Every key and item in a container, at any depth."""
+    if isinstance(value, dict):
+        return [*value, *(part for item in value.values() for part in (item, *_contents(item)))]
+    is_sequence = isinstance(value, list | tuple)
+    return [part for item in value for part in (item, *_contents(item))] if is_sequence else []
 
 
 def _in_call_order(trace: Trace, tensors: Sequence[Tensor]) -> list[Value]:

@@ -13,6 +13,7 @@ from tfc.frontend.context import context, init_scope, scoped
 from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.devices import DEVICE_NAME
 from tfc.frontend.dispatch import payloads
+from tfc.frontend.initial_values import evaluate_now
 from tfc.frontend.names import scoped_name
 from tfc.frontend.shape import TensorShape
 from tfc.frontend.tensor import Arithmetic, EagerTensor, OpaqueTensor, Tensor
@@ -66,7 +67,7 @@ class Variable(Arithmetic):
                 initial_value = initial_value()
         first = convert_to_tensor(initial_value, dtype)
         if context.graph:
-            first = EagerTensor(context.graph.evaluate_now(first))
+            first = EagerTensor(evaluate_now(first))
         first.shape.assert_is_compatible_with(shape)
         cell = Cell(payloads([first])[0])
         self.handle: Tensor = OpaqueTensor(cell, ReferenceType(first.type))

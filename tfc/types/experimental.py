@@ -6,10 +6,13 @@ from tfc.frontend.function import PolymorphicFunction
 from tfc.frontend.function_type import FunctionType
 from tfc.frontend.trace_type import SupportsTracingProtocol, TraceType
 
+GenericFunction = PolymorphicFunction  # Its older name.
+
 __all__ = [
     "AtomicFunction",
     "ConcreteFunction",
     "FunctionType",
+    "GenericFunction",
     "PolymorphicFunction",
     "SupportsTracingProtocol",
     "TraceType",
