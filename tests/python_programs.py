@@ -119,7 +119,13 @@ class _Writer:
             lines = [line for case in cases for line in (case, *body(jumps=0.3))]
             return [f"match {self.number(readable)}:", *_indented(lines)]
         name = self.new_name()
-        lines = self.loop_header(name, readable) + body(True, (*readable, name), jumps=0.05)
+        lines, inside = self.loop_header(name, readable), (*readable, name)
+        if self.random.random() < 0.3:  # Only Python's own choices show that this is set when read.
+            fresh = self.new_name()
+            lines = [f"{fresh} = None"] * self.random.randrange(2) + lines
+            lines += _indented(["if True:", f"    {fresh} = {self.number(inside)}"])
+            inside = (*inside, fresh)
+        lines += body(True, inside, jumps=0.05)
         return lines + (["else:", *body(jumps=0.2)] if self.random.random() < 0.25 else [])
 
     def loop_header(self, name, readable):

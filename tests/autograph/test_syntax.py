@@ -100,8 +100,18 @@ def test_none_marks_the_first_iteration():
         return best
 
     assert_like_eager(f, [3, 9, 4], [-2], signature=[tf.TensorSpec([None], tf.int32)])
-    with pytest.raises(tf.errors.InvalidArgumentError, match="`best` is None"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="`best` has no value"):
         tf.function(f)(tf.zeros([0], tf.int32))
+
+
+def test_none_after_a_loop_says_that_it_has_not_run():
+    def f(n):
+        last = None
+        for i in tf.range(n):
+            last = i * i
+        return last if last is not None else -1
+
+    assert_like_eager(f, 0, 3)
 
 
 def test_variable_first_set_in_a_loop_needs_one_iteration():
@@ -111,8 +121,52 @@ def test_variable_first_set_in_a_loop_needs_one_iteration():
         return square, i
 
     assert_like_eager(f, 1, 5)
-    with pytest.raises(tf.errors.InvalidArgumentError, match="unless the loop runs"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="`square` has no value unless"):
         tf.function(f)(c(0))
+
+
+def test_variable_that_a_loop_may_not_have_set_fails_only_if_it_is_read():
+    def f(n, traced_flag=True):
+        total, previous = 0, None
+        for row in tf.range(n):
+            for i in tf.range(row):
+                for weight in (1, 2):
+                    last = i * weight
+                if traced_flag:
+                    total += last
+            if row > 0:
+                last += 1
+                total += last
+            total += row if previous is None else previous
+            previous = total
+        return previous if n > 0 else total
+
+    assert_like_eager(f, 0, 1, 4)
+
+
+def test_variable_that_is_set_again_after_a_loop_needs_no_iteration():
+    def f(n):
+        total = 0
+        with contextlib.nullcontext():
+            for i in tf.range(n):
+                loss = i * i
+                total += loss
+            loss = total + 1
+        return loss
+
+    assert_like_eager(f, 0, 3)
+
+
+def test_value_survives_a_swallowed_exception():
+    def f(x):
+        y = 1 if x > 5 else 2
+        if x > 0:
+            y += x
+        with contextlib.suppress(KeyError):
+            y = {}["absent"]
+        return y
+
+    assert_like_eager(f, -1, 3)
 
 
 def test_match_on_a_tensor_and_with_tensor_guards():

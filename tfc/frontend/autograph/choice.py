@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from tfc.frontend.autograph import messages
+from tfc.frontend.autograph import messages, unsure
 from tfc.frontend.autograph.exits import RAISED, RUNNING, Exit
 from tfc.frontend.autograph.growing_list import Columns
 from tfc.frontend.autograph.journal import Entry, Staged, own_containers
@@ -130,6 +130,8 @@ class Choice(Staged):
         if missing:
             error = messages.set_in_one_branch(flow.plan, self.site, name, (first, second))
             return lambda results: Missing(error)
+        if len(values) == 2:
+            first, second = unsure.like(first, second), unsure.like(second, first)
         return self.branches.merge(first, second)
 
     def _merge_exits(self, flow: Flow, ends_iteration: bool) -> None:

@@ -27,6 +27,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         self.has_flow = False  # Whether `flow__` is in scope, and is that of this function.
         self.may_assign = True  # Whether Python allows `:=` here.
         self.list_names: frozenset[str] = frozenset()  # Variables and .attributes that may grow.
+        self.unsure_names: frozenset[str] = frozenset()
         self._numbers = itertools.count()
 
     @contextmanager
@@ -100,6 +101,11 @@ class ExpressionRewriter(ast.NodeTransformer):
         return expression("tfc__.not_(X)", node, X=self.condition(node.operand))
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        match node:
+            case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
+                if name in self.unsure_names:
+                    negation = "tfc__.not_" if isinstance(node.ops[0], ast.IsNot) else ""
+                    return expression(f"{negation}(tfc__.is_none({name}))", node)
         if len(node.ops) > 1:
             chain = self._as_conjunction(node)
             return self.visit(chain) if chain else self.generic_visit(node)
@@ -154,9 +160,13 @@ class ExpressionRewriter(ast.NodeTransformer):
     visit_List = visit_ListComp = visit_Dict = visit_DictComp = _container
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        if node.id in self.list_names and isinstance(node.ctx, ast.Load):
-            return expression("tfc__.view(X)", node, X=node)
-        return node
+        value: ast.expr = node
+        if isinstance(node.ctx, ast.Load):
+            if node.id in self.unsure_names:
+                value = expression("tfc__.ready(X, NAME)", node, X=value, NAME=node.id)
+            if node.id in self.list_names:
+                value = expression("tfc__.view(X)", node, X=value)
+        return value
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         self.generic_visit(node)
@@ -186,11 +196,17 @@ class ExpressionRewriter(ast.NodeTransformer):
         return node
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
+        name = getattr(node.target, "id", "")
+        if name not in self.unsure_names:
+            return self._augmented(node)
+        return statements(f"{name} = tfc__.ready({name}, {name!r})", node) + self._augmented(node)
+
+    def _augmented(self, node: ast.AugAssign) -> list[Any]:
         """`+=` changes a list in place, which the journal must hear of."""
         target: Any = node.target
         is_list = getattr(target, "id", "") in self.list_names or isinstance(node.value, _LISTS)
         if not (is_list and isinstance(node.op, ast.Add)) or names.contains(target, ast.Slice):
-            return self.generic_visit(node)
+            return [self.generic_visit(node)]
         before = []
         for field in ("value", "slice"):  # Each is evaluated once, though it is used twice.
             if part := getattr(target, field, None):

@@ -28,7 +28,8 @@ class Live(NamedTuple):
 class Liveness:
     """Works backwards through a function. A block is known by its first statement."""
 
-    def __init__(self, body: Sequence[ast.stmt]) -> None:
+    def __init__(self, body: Sequence[ast.stmt], with_may_swallow: bool) -> None:
+        self._with_may_swallow = with_may_swallow  # An exception, that is.
         self.before: dict[ast.stmt, Names] = {}
         self.after: dict[ast.stmt, Live] = {}
         self.after_block: dict[ast.stmt, Live] = {}
@@ -50,8 +51,9 @@ class Liveness:
             case ast.For() | ast.AsyncFor() | ast.While():
                 return self._loop(node, live)
             case ast.With(items, body) | ast.AsyncWith(items, body):
-                # A context manager may swallow an exception.
-                inside = self._block(body, live._replace(on_raise=live.on_raise | live.here))
+                if self._with_may_swallow:
+                    live = live._replace(on_raise=live.on_raise | live.here)
+                inside = self._block(body, live)
                 return names.read(items) | (inside - names.surely_bound(items))
             case ast.Try() | ast.TryStar():
                 return self._try(node, live)

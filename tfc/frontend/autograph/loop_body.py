@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from tfc.frontend import carried, nest
-from tfc.frontend.autograph import messages
+from tfc.frontend.autograph import messages, unsure
 from tfc.frontend.autograph.exits import RETURNED, RUNNING, Exit
 from tfc.frontend.autograph.growing_list import Columns, GrowingList, view
 from tfc.frontend.autograph.journal import Entry, Staged, own_containers, watching
@@ -65,7 +65,7 @@ class LoopBody(Staged):
 
     def _expected_state(self) -> list[Place]:
         flow, site = self.flow, self.site
-        live = site.live_in_body | site.live_after | flow.plan.always_live | flow.plan.shared
+        live = site.live_between | flow.plan.always_live | flow.plan.shared
         places = [flow.place_of(name) for name in sorted(site.assigned & live)]
         places += filter(None, map(flow.resolve, site.stores))
         for place in filter(None, map(flow.resolve, site.appends)):
@@ -129,6 +129,7 @@ class LoopBody(Staged):
         """
         again = as_predicate(again)
         self.leave_region()
+        self.predicate, again = self._limited(self.predicate, again)
         try:
             self._look_for_more_state()
             self._update(None, self.cursor_state, cursor_state)
@@ -142,7 +143,7 @@ class LoopBody(Staged):
         tracks_break = self.site.has_else and exit_.left is not exit_.returned
         left = self._export_flag(exit_.left) if tracks_break else returned
         result = self.loop.export(flow.result)
-        results = self.loop.finish(*self._limited(self.predicate, again))
+        results = self.loop.finish(self.predicate, again)
         for place, rebuild in rebuilds.items():
             value = rebuild(results)
             place.write(value if value is self.before[place] else own_containers(value))
@@ -235,26 +236,25 @@ class LoopBody(Staged):
             return self._after_none(place, later)
         else:
             try:
-                return self._update(place, stand_in, later)
+                return self._update(place, stand_in, unsure.like(later, stand_in))
             except Mismatch as mismatch:
                 plan = self.flow.plan
                 error = messages.loop_mismatch(plan, self.site, place.name, initial, mismatch)
-        if not is_variable or place.name in self.site.live_in_body or self.loop.is_read(stand_in):
+        if not is_variable or place.name in self.site.read_in_body or self.loop.is_read(stand_in):
             raise error
         return lambda results: Missing(error)
 
     def _needed(self) -> frozenset[str]:
         site = self.site
-        live = site.live._replace(here=site.live_in_body | site.live_after)
+        live = site.live._replace(here=site.live_between)
         return self.flow.exit.needs(live) | self.flow.plan.always_live
 
     def _after_none(self, place: Place, later: Any) -> Rebuild:
         is_variable = self._is_variable(place)
         if not is_variable and not self._is_run_time_value(later):
             return lambda results: later  # Something that is made on first use, like a variable.
-        if is_variable and place.name not in self.site.live_in_body | self.flow.plan.always_live:
-            check(self.predicate, f"`{place.name}` is None unless the loop runs at least once")
-            return self.loop.export(later)
+        if is_variable and place.name not in self.site.read_in_body | self.flow.plan.always_live:
+            return self._export(place.name, later)
         self.lessons.starts_as_none = place.name
         raise _Retrace
 
@@ -272,12 +272,22 @@ class LoopBody(Staged):
                 continue
             if isinstance(later, Missing) or not isinstance(before, Missing):
                 cell.write(later if isinstance(later, Missing) else MISSING)
-            elif name in self.site.live_after:
-                check(self.predicate, f"`{name}` has no value unless the loop runs at least once")
-                rebuilds[cell] = self.loop.export(later)
             else:
-                cell.write(Missing(messages.set_only_in_loop(self.flow.plan, self.site, name)))
+                rebuilds[cell] = self._export(name, later)
         return rebuilds
+
+    def _export(self, name: str, later: Any) -> Rebuild:
+        """A variable that has a value only if the loop runs."""
+        plan, site = self.flow.plan, self.site
+        if name in plan.unsure and name in self._needed():
+            is_unsure = isinstance(later, unsure.Unsure)
+            value = self.loop.export(later.value if is_unsure else later)
+            is_set = self._export_flag(later.is_set) if is_unsure else lambda _: self.predicate
+            return lambda results: unsure.Unsure(value(results), is_set(results))
+        if name in site.read_after:
+            check(self.predicate, unsure.problem(name))
+            return self.loop.export(later)
+        return lambda results: Missing(messages.set_only_in_loop(plan, site, name))
 
 
 def _are_equally_long(first: Any, second: Any) -> bool:

@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
+from tfc.frontend.autograph import unsure
+from tfc.frontend.autograph.choice import Choice
 from tfc.frontend.autograph.exits import RAISED
 from tfc.frontend.autograph.growing_list import view
 from tfc.frontend.autograph.iterables import Combined, unpacked
 from tfc.frontend.autograph.logic import is_staged, not_, truth
 from tfc.frontend.autograph.loop_body import Lessons, LoopBody
-from tfc.frontend.autograph.plan import LoopSite
+from tfc.frontend.autograph.places import MISSING
+from tfc.frontend.autograph.plan import LoopSite, Site
 from tfc.frontend.branches import as_predicate
+from tfc.frontend.carried import UNUSED
 from tfc.frontend.checks import check
 from tfc.frontend.context import context
 from tfc.frontend.errors import OperatorNotAllowedInGraphError
@@ -89,7 +93,7 @@ def _staged_for(flow: Flow, site: LoopSite, cursor: Cursor) -> Iterator[Any]:
 
 def while_loop(flow: Flow, site: LoopSite) -> Iterator[bool]:
     """Yields True to have the condition evaluated, and False to have the body run."""
-    live_after_test = site.live._replace(here=site.live_in_body | site.live_after)
+    live_after_test = site.live._replace(here=site.live_between)
 
     def test(base: Any) -> Generator[bool, None, Any]:
         """The condition, which is evaluated only on the paths that have not left the loop."""
@@ -129,7 +133,7 @@ def while_loop(flow: Flow, site: LoopSite) -> Iterator[bool]:
         flow.join(site, site.live, ends_iteration=True)
         if flow.exit.left is True:
             break
-    flow.join(site, site.live._replace(here=site.live_after))
+    flow.join(site, site.live._replace(here=site.live_between))
     flow.stack.pop()
     _end_loop(flow, site)
 
@@ -151,11 +155,31 @@ def _staged(
         if lessons.starts_as_none:
             break
     # `None` stands for "first iteration", so that one is traced on its own, before the loop.
-    check(predicate, f"`{lessons.starts_as_none}` is None unless the loop runs at least once")
-    first = object()
+    if lessons.starts_as_none not in flow.plan.unsure:
+        check(predicate, unsure.problem(lessons.starts_as_none))
+    live = site.live._replace(here=site.live_between)
+    first = _FirstIteration(predicate, flow.frame, Site(site.line, live), flow)
+    first.enter(True)
     flow.stack.append(first)
     again, state = yield from iteration(state, first)
     if flow.running():
         yield from _staged(flow, site, as_predicate(again), state, iteration, relaxes)
-    flow.join(first, site.live._replace(here=site.live_after))
+    flow.join(first, live)
     flow.stack.pop()
+    first.leave()
+    first.allow_for_no_iteration(flow, is_checked=lessons.starts_as_none not in flow.plan.unsure)
+    first.close(live)
+
+
+class _FirstIteration(Choice):
+    """Holds the first iteration and the rest of the loop. Its false branch is empty."""
+
+    def allow_for_no_iteration(self, flow: Flow, is_checked: bool) -> None:
+        ran, skipped = self.sides[True], self.sides[False]
+        if is_checked:
+            skipped.exit = RAISED
+            return
+        for name in flow.plan.unsure:
+            before, after = skipped.variables[name], ran.variables[name]
+            if after is not before and (before is None or before is MISSING):
+                skipped.variables[name] = unsure.Unsure(UNUSED, False)

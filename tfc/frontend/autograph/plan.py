@@ -43,8 +43,10 @@ class LoopSite:
     line: int
     span: range
     live: Live  # At the end of an iteration.
-    live_in_body: Names
-    live_after: Names
+    live_between: Names  # Once the loop has decided whether to go on.
+    # These two decide what is an error, so they leave out what is only just possible.
+    read_in_body: Names
+    read_after: Names
     assigned: Names
     stores: tuple[Path, ...]  # The attributes and items that the body visibly assigns.
     appends: tuple[Path, ...]
@@ -63,6 +65,7 @@ class Plan:
     variables: Names  # Its own.
     shared: Names  # Those that it declares `global` or `nonlocal`.
     always_live: Names
+    unsure: Names  # Those that may hold an `Unsure`, which each read of them looks for.
     lines: dict[str, list[int]]  # Where each variable is assigned.
     sites: list[Any] = field(default_factory=list)
 
@@ -83,20 +86,37 @@ class Planner:
     ) -> None:
         self.class_name = class_name
         body = function.body
-        self._liveness = Liveness(body)
+        self._liveness = self._likely = Liveness(body, with_may_swallow=True)
+        if names.contains(body, ast.With):
+            self._likely = Liveness(body, with_may_swallow=False)
         lines: dict[str, list[int]] = {x.arg: [x.lineno] for x in names.parameters(function)}
         for name, line in sorted(names.bindings(body)):
             lines.setdefault(name, []).append(line)
         shared = names.declared(body, ast.Global, ast.Nonlocal) & set(lines)
         reads_anything = names.read(body) & _READS_ANY_VARIABLE
         self.mentioned = set(lines)  # The names that converted code must be able to reach.
+        always_live = frozenset(lines) if reads_anything else names.captured(body)
+        self.unsure = NOTHING if reads_anything else self._first_set_in_loops(body) - shared
         self.plan = Plan(
             file,
             variables=self._stored(frozenset(lines) - shared),
             shared=self._stored(shared),
-            always_live=self._stored(frozenset(lines) if reads_anything else names.captured(body)),
+            always_live=self._stored(always_live),
+            unsure=self._stored(self.unsure),
             lines={names.mangle(name, class_name): each for name, each in lines.items()},
         )
+
+    def _first_set_in_loops(self, body: Sequence[ast.stmt]) -> Names:
+        """A guess at the variables that are read after a loop, and have no value before it."""
+        nodes, found = list(names.walk(body)), NOTHING
+        values = [x for x in nodes if isinstance(x, ast.Assign) and not _is_none(x.value)]
+        for loop in (node for node in nodes if isinstance(node, ast.For | ast.While)):
+            live = NOTHING.union(*self._liveness.after[loop], names.read(loop.orelse))
+            earlier = names.bound([x for x in values if x.lineno < loop.lineno and x in body])
+            found |= (names.bound(loop) - earlier) & (
+                live | self._liveness.before[loop] | names.captured(body)
+            )
+        return found
 
     def _stored(self, written: Names) -> Names:
         return frozenset(names.mangle(name, self.class_name) for name in written)
@@ -123,8 +143,14 @@ class Planner:
         assigned = names.bound(repeated)
         targets = names.surely_bound(header) if isinstance(node, ast.For) else NOTHING
         counters = targets or (names.read(header) & assigned)
-        after = self._liveness.after[node]
-        in_else = self._liveness.before[node.orelse[0]] if node.orelse else NOTHING
+
+        def in_body_and_after(liveness: Liveness) -> tuple[Names, Names]:
+            after = liveness.after[node]
+            in_else = liveness.before[node.orelse[0]] if node.orelse else NOTHING
+            in_body = liveness.before[node.body[0]] - targets
+            return self._stored(in_body), self._stored(after.here | after.on_return | in_else)
+
+        read_in_body, read_after = in_body_and_after(self._likely)
         nodes = list(names.walk(repeated))
         stores = [x for x in nodes if isinstance(getattr(x, "ctx", None), ast.Store)]
         methods = [x for x in nodes if isinstance(x, ast.Attribute) and x.attr in GROWING_METHODS]
@@ -136,8 +162,9 @@ class Planner:
                 node.lineno,
                 _span([node]),
                 live=self._live(self._liveness.after_block[node.body[0]]),
-                live_in_body=self._stored(self._liveness.before[node.body[0]] - targets),
-                live_after=self._stored(after.here | after.on_return | in_else),
+                live_between=NOTHING.union(*in_body_and_after(self._liveness)),
+                read_in_body=read_in_body,
+                read_after=read_after,
                 assigned=self._stored(assigned),
                 stores=tuple(x for x in self._paths(stores, assigned) if x.steps),
                 appends=tuple(self._paths([x.value for x in methods], assigned)),
@@ -171,6 +198,12 @@ class Planner:
                 return None
         start = self._path(base)
         return start and Path(start.root, (*start.steps, step))
+
+
+def _is_none(node: ast.expr) -> bool:
+    return any(
+        isinstance(x, ast.Constant) and x.value is None for x in getattr(node, "elts", [node])
+    )
 
 
 def _span(block: Sequence[ast.stmt]) -> range:

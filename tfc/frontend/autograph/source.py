@@ -57,7 +57,7 @@ def find_definition(code: CodeType, namespace: dict[str, Any], verify: bool = Tr
 
 def _find(code: CodeType, namespace: dict[str, Any], verify: bool) -> Definition:
     # Python 3.13 keeps what was typed at its prompt apart from the files.
-    typed = getattr(linecache, "_getlines_from_code", lambda code: [])
+    typed: Any = getattr(linecache, "_getlines_from_code", lambda code: [])
     text = "".join(linecache.getlines(code.co_filename, namespace) or typed(code))
     if not text:
         raise NoSource(f"Python has kept no source for it (it comes from {code.co_filename})")

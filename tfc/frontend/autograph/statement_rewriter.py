@@ -43,6 +43,7 @@ class Rewriter(ExpressionRewriter):
         with self.setting(
             planner=planner,
             list_names=inherited | _list_names(body),
+            unsure_names=self.unsure_names | planner.unsure,
             has_flow=False,
             in_try=False,
             _mentions=[],

@@ -6,6 +6,7 @@ from tfc.frontend.autograph.growing_list import view
 from tfc.frontend.autograph.iterables import unpacked
 from tfc.frontend.autograph.journal import changing, extended, items_of, own
 from tfc.frontend.autograph.logic import and_, holds, in_, not_, or_, otherwise, then, truth, when
+from tfc.frontend.autograph.unsure import is_none, ready
 
 __all__ = [
     "Flow",
@@ -15,12 +16,14 @@ __all__ = [
     "extended",
     "holds",
     "in_",
+    "is_none",
     "items_of",
     "iterated",
     "not_",
     "or_",
     "otherwise",
     "own",
+    "ready",
     "then",
     "truth",
     "unpacked",
