@@ -1,7 +1,9 @@
 """Datasets and iterators: arguments, edges, errors, and use inside compiled functions."""
 
 import collections
+import copy
 import gc
+import pickle
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -80,6 +82,12 @@ def test_len_and_numpy_iteration():
     Row = collections.namedtuple("Row", "x y")
     (row,) = Dataset.from_tensor_slices(Row([[1, 2]], ["a"])).as_numpy_iterator()
     assert (row.x.tolist(), row.y) == ([1, 2], b"a")
+
+
+def test_a_dataset_copies_but_does_not_pickle():
+    assert items(copy.deepcopy({"data": three()})["data"]) == [0, 1, 2]
+    with pytest.raises(TypeError, match="cannot be pickled"):
+        pickle.dumps(three())
 
 
 def test_shuffle_options():

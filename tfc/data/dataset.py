@@ -279,6 +279,11 @@ class Dataset(Handled, metaclass=_SaysWhatIsMissing):
     def __bool__(self) -> bool:
         return True
 
+    def __deepcopy__(self, memo: Any = None) -> Dataset:
+        return self  # It never changes.
+
+    __copy__ = __deepcopy__
+
     def __getattr__(self, name: str) -> Any:
         return _SaysWhatIsMissing.__getattr__(Dataset, name)
 
