@@ -17,7 +17,8 @@ DTYPES = (
     ("float32",) * 6 + ("int32",) * 2 + ("float64", "float16", "int64", "int8", "uint8", "bool")
 )
 SIZES = (0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 16, 17, 33)
-LARGEST_COUNT, LARGEST_FLOAT, GRID = 20_000, 500, 256
+LARGE_SIZES = (1, 3, 24, 64, 100, 129, 300)  # For tiles, blocks and threads.
+LARGEST_COUNT, LARGEST_FLOAT, GRID = 200_000, 500, 256
 TOLERANCES = {"float16": 1e-2, "float32": 2e-5, "float64": 1e-12}
 
 # {x} is a recent value, {y} one of its dtype that broadcasts against it, and {z} one of its type.
@@ -86,6 +87,13 @@ ARITHMETIC = (
     "tf.nn.convolution({x}, {kernel}, 1, {padding}, dilations={window})",
     "tf.nn.depthwise_conv2d({x}, {kernel}, {window}, {padding})",
     "tf.while_loop(lambda i, a: i < {small}, lambda i, a: (i + 1, a + {x}), (0, {x}))[1]",
+    "pullback(lambda t: t[{slices}], {x})",
+    "pullback(lambda t: t * {x}, {y})",
+    "pullback(lambda t: t @ {matrix}, {x})",
+    "pullback(lambda t: tf.gather(t, {indices}, axis={axis}), {x})",
+    "pullback(lambda t: tf.nn.convolution(t, {kernel}, {window}, {padding}), {x})",
+    "pullback(lambda t: tf.nn.convolution({x}, t, {window}, {padding}), {kernel})",
+    "pullback(lambda t: tf.scan(lambda a, row: a - row, t), {x})",
     "tf.map_fn(lambda row: row + row, {x})",
     "tf.scan(lambda a, row: a - row, {x}, reverse={flag})",
 )
@@ -128,7 +136,17 @@ def weights(shape, dtype):
     return tf.cast((np.arange(np.prod(shape, dtype=int)) * 7 % 5 - 2).reshape(shape), dtype)
 
 
-NAMESPACE = {"tf": tf, "weights": weights}
+def pullback(function, x):
+    """The gradient of half the sum of the squares of `function(x)`."""
+    if not x.dtype.is_floating:
+        raise TypeError("only floats have gradients")
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = function(x)
+    return tf.convert_to_tensor(tape.gradient(y, x, y, unconnected_gradients="zero"))
+
+
+NAMESPACE = {"tf": tf, "weights": weights, "pullback": pullback}
 
 
 @dataclass
@@ -224,7 +242,8 @@ class Fields:
         return ", ".join(part() if self.flag() else ":" for _ in self.shape) or "..."
 
     def matrix(self):
-        return f"weights({[*self.shape[-1:], self.random.choice(SIZES)]}, {self.kind.name!r})"
+        shape = [*self.shape[-1:], self.random.choice(self.program.sizes)]
+        return f"weights({shape}, {self.kind.name!r})"
 
     def kernel(self):
         window = [self.window() for _ in self.shape[2:]]
@@ -239,8 +258,11 @@ class Program:
         self.random, self.values = random.Random(seed), []
         self.share_known = self.random.choice([0, 0.5, 1, 1])
         rank = self.random.choice([0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4])
-        sizes = SIZES[: None if rank < 4 else -3]
-        self.add_input(self.random.choices(sizes, k=rank), self.random.choice(DTYPES))
+        self.sizes = LARGE_SIZES if self.random.random() < 0.2 else SIZES
+        shape = self.random.choices(self.sizes, k=rank)
+        while np.prod(shape) > LARGEST_COUNT / 2:
+            shape = self.random.choices(self.sizes, k=rank)
+        self.add_input(shape, self.random.choice(DTYPES))
         for _ in range(self.random.randint(2, 10)):
             while not self.try_step():
                 pass

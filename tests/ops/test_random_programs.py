@@ -21,6 +21,6 @@ def test_compiled_equals_eager(seed):
 
 
 def test_programs_reach_every_template_and_the_edge_sizes():
-    values = [value for seed in range(600) for value in Program(seed).values]
+    values = [value for seed in range(400) for value in Program(seed).values]
     assert {value.template for value in values if value.source} == set(TEMPLATES)
     assert {0, 1} <= {size for value in values for size in value.tensor.shape}

@@ -7,7 +7,6 @@ not, and `@op` then defers the whole op.
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -59,7 +58,9 @@ def static_size(size: Dim) -> int:
 
 def normalize_axis(axis: Any, rank: int) -> int:
     """An axis in `range(rank)`, from one that may be negative or a tensor."""
-    axis = operator.index(static_value(axis))
+    axis = static_value(axis)
+    if not isinstance(axis, int):
+        raise DTypeError(f"an axis must be an integer, not {axis!r}")
     if not -rank <= axis < rank:
         raise ShapeError(f"axis {axis} is out of range for rank {rank}")
     return axis % rank
@@ -87,7 +88,7 @@ def as_dim(value: Any) -> Dim:
         return int(prims.bind.reference_rule(value, signed=True))  # type: ignore[misc]
     if isinstance(value, Expression):
         return value
-    return as_dims(as_scalar(_integers(value), "this integer"))[0]
+    return as_dims(as_scalar(_integers(value), "a size or an offset"))[0]
 
 
 def as_size(value: Any, what: str) -> Dim:

@@ -16,7 +16,7 @@ from tfc.frontend.tensor import Tensor
 from tfc.ir import dims, prims
 from tfc.ir.dims import Shape
 from tfc.ir.errors import ShapeError
-from tfc.ir.requirements import require_equal, require_rank
+from tfc.ir.requirements import require, require_at_least, require_equal, require_rank
 from tfc.ops.windowing import Layout, pad_image
 
 
@@ -31,9 +31,17 @@ def _convolve(
     require_rank(kernel.type, layout.spatial_rank + 2, "the filter")
     strides, dilations = layout.spatial(strides, "strides"), layout.spatial(dilations, "dilations")
     image = layout.enter(x)
-    widths = layout.widths(padding, image.type.shape[1:-1], _spans(kernel, dilations), strides)
-    channels, depth = image.type.shape[-1], kernel.type.shape[-2]
+    _, *sizes, channels = image.type.shape
+    *_, depth, filters = kernel.type.shape
+    spans = _spans(kernel, dilations)
+    widths = layout.widths(padding, tuple(sizes), spans, strides)
     groups = 1 if channels == depth else dims.maximum(channels // dims.maximum(depth, 1), 1)
+    # The primitive checks these too, but would show the user a padded shape.
+    shapes = ("the input ", x.type.shape, " and the filter ", kernel.type.shape)
+    require([channels - groups * depth], *shapes, " do not agree on the channels")
+    require([filters % groups], *shapes, " make ", groups, " groups, which must share the outputs")
+    for size, pair, span, stride in zip(sizes, widths, spans, strides, strict=True):
+        require_at_least(size + sum(pair) + stride, span, *shapes, " leave no room for a window")
     padded = pad_image(image, widths, 0)
     result = prims.conv(padded, kernel, strides=strides, dilations=dilations, groups=groups)
     return layout.leave(result, x)
@@ -134,12 +142,24 @@ def conv2d_transpose(
         raise ShapeError(f"output_shape needs 4 sizes, but has {len(wanted)}")
     strides, dilations = layout.spatial(strides, "strides"), layout.spatial(dilations, "dilations")
     batch, *sizes, channels = layout.ordered(wanted)
-    message = (x.type.shape, " and the filter ", kernel.type.shape, " cannot give ", wanted)
-    batch = require_equal(batch, x.type.shape[0], "the input ", *message)
-    channels = require_equal(channels, kernel.type.shape[2], "the input ", *message)
-    widths = layout.widths(padding, tuple(sizes), _spans(kernel, dilations), strides)
-    patches = prims.dot(layout.enter(x), kernel, batch=((), ()), contract=((3,), (3,)))
+    message = (
+        "the input ",
+        x.type.shape,
+        " and filter ",
+        kernel.type.shape,
+        " cannot give ",
+        wanted,
+    )
+    batch = require_equal(batch, x.type.shape[0], *message)
+    channels = require_equal(channels, kernel.type.shape[2], *message)
+    source, spans = layout.enter(x), _spans(kernel, dilations)
+    widths = layout.widths(padding, tuple(sizes), spans, strides)
     padded = tuple(size + sum(pair) for size, pair in zip(sizes, widths, strict=True))
+    for size, span, stride, count in zip(
+        padded, spans, strides, source.type.shape[1:3], strict=True
+    ):
+        require_equal((size - span) // stride + 1, count, *message)
+    patches = prims.dot(source, kernel, batch=((), ()), contract=((3,), (3,)))
     image = prims.overlap_add(patches, spatial=padded, strides=strides, dilations=dilations)
     starts = (0, *(before for before, _ in widths), 0)
     result = prims.slice_(image, starts=starts, sizes=(batch, *sizes, channels), steps=(1,) * 4)

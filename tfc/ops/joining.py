@@ -97,7 +97,7 @@ def split(
     axis = normalize_axis(axis, x.type.rank)
     total = x.type.shape[axis]
     splits = num_or_size_splits
-    if not isinstance(splits, list | tuple) and getattr(splits, "shape", ()) == ():
+    if not isinstance(splits, list | tuple | range) and getattr(splits, "shape", ()) == ():
         count = static_size(as_dim(splits))
         if count < 1:
             raise ShapeError(f"cannot split into {count} pieces")
