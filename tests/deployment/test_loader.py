@@ -36,6 +36,7 @@ def test_state_persists_across_calls_and_signatures_but_not_models(shop, shop_li
         ({"items": np.array([0, 2], np.int64)}, "'items' must be int32: it is int64"),
         ({"items": [0.5, 2]}, "'items' must be int32"),
         ({"items": [0, 2**40]}, "'items' must be int32"),
+        ({"items": [0, np.int64(2**32)]}, "'items' must be int32"),
         ({"quantities": [[1, 1, 1], [1]]}, "'quantities' must be float32"),
         ({"items": np.zeros((2, 1), np.int32)}, "items"),
         ({"quantities": np.ones((2, 4), np.float32)}, "quantities"),
@@ -139,6 +140,12 @@ def test_a_library_rebuilt_at_the_same_path_is_loaded_afresh(tmp_path):
         answer = tf.function(lambda number=number: number, input_signature=[])
         models.append(tf.runtime.load(compile_model(module_with(f=answer), tmp_path / "m.so")))
     assert [model()["output_0"] for model in models] == [1, 2]
+
+
+def test_a_process_can_load_hundreds_of_libraries(shop_library, tmp_path):
+    for number in range(300):
+        copy = shutil.copy(shop_library, tmp_path / f"{number}.so")
+        assert tf.runtime.load(copy).signatures["report"]() == {"takings": 0}
 
 
 def test_a_renamed_library_loads_without_the_compiler(shop_library, tmp_path):
