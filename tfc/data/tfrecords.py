@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import google_crc32c
 import numpy as np
 
 from tfc.data import files
+from tfc.data.checksums import masked_crc32c
 from tfc.data.sources import AUTOTUNE, Pass, failing_for_good
 from tfc.frontend.specs import TensorSpec
 from tfc.ir import dtypes
@@ -27,9 +27,7 @@ _LARGEST_READ = 1 << 26
 
 
 def _checksum(data: bytes) -> bytes:
-    """CRC32C, rotated and offset as the format demands."""
-    crc = google_crc32c.value(data)
-    return _CHECKSUM.pack(((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
+    return _CHECKSUM.pack(masked_crc32c(data))
 
 
 def _read_up_to(file: io.BufferedReader, count: int) -> bytes:
