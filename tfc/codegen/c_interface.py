@@ -18,6 +18,7 @@ from tfc.codegen.llvm.routines import (
     c_function,
     define_private,
     define_public,
+    global_memory,
     routine,
 )
 from tfc.codegen.llvm.values import (
@@ -83,11 +84,11 @@ class Model(Context):
 
 
 def _creation_error() -> Val:
-    """Where the calling thread keeps the reason for its last failed `create`."""
-    name = "@creation_error"
-    text = f"{name} = internal thread_local(initialexec) global ptr null"
-    current.function.module.symbols.setdefault(name, text)
-    return Val(POINTER, name)
+    """Holds the reason for the last failed `create`, which is always a constant string.
+
+    It is not thread-local: that would need the dynamic linker, or limit how many libraries load.
+    """
+    return global_memory("creation_error", 8)
 
 
 @routine(result=I64)
@@ -264,11 +265,13 @@ def _check_input(model: Model, given: TensorView, name: str, type_: TensorType) 
         refuse("has no shape")
     for axis, wanted in enumerate(pattern):
         size = given.shape.load(I64, axis)
+        with if_(size < 0, rarely=True):
+            refuse(f"has the negative size %lld on axis {axis}", size)
         count, overflowed = multiply_checked(count, size)
         is_wrong |= (
             overflowed
             | (count > LARGEST_ALLOCATION)
-            | (size < 0 if wanted is None else size != wanted)
+            | (size != (size if wanted is None else wanted))
         )
     with if_(is_wrong, rarely=True):
         refuse(

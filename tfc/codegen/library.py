@@ -20,9 +20,8 @@ from tfc.codegen.program.regions import FUNCTION_PARAMETERS, emit_function
 from tfc.codegen.support.memory import ALIGNMENT
 from tfc.codegen.target import Target
 from tfc.ir.graph import Function
+from tfc.runtime.abi import DESCRIPTION_MARKER
 from tfc.runtime.errors import InternalError, UnimplementedError
-
-_DESCRIPTION_MARKER = b"TFC_DESCRIPTION"
 
 
 @dataclass(frozen=True)
@@ -66,13 +65,13 @@ class Library:
                 raise UnimplementedError(call.location.describe("a library cannot call Python"))
             self._arrays = [*resources.constants, *map(np.ascontiguousarray, state)]
             table = address_table(self._reserve_weights(module, description))
-            text = _DESCRIPTION_MARKER + description.encode() + b"\0"
+            text = DESCRIPTION_MARKER + description.encode() + b"\0"
             # Unlike a private constant, this is never split up or merged with another.
             module.symbols["@description"] = (
                 f"@description = internal constant [{len(text)} x i8] {quote(text)}"
             )
             interface = c_interface.Interface(name, table, len(resources.constants), state)
-            interface.define(module, signatures, "@description", len(_DESCRIPTION_MARKER))
+            interface.define(module, signatures, "@description", len(DESCRIPTION_MARKER))
         self._text = module.text()
 
     def _reserve_weights(self, module: Module, description: str) -> list[str]:
@@ -84,9 +83,9 @@ class Library:
             size += -(-array.nbytes // ALIGNMENT) * ALIGNMENT
         head, rest = f"[{ALIGNMENT} x i8]", f"[{size - ALIGNMENT} x i8]"
         contents = f"{{ {head} {quote(self._marker)}, {rest} zeroinitializer }}"
-        module.symbols["@weights"] = (
-            f"@weights = internal constant {{ {head}, {rest} }} {contents}, align {ALIGNMENT}"
-        )
+        # Unless told that someone else fills it, LLVM would turn loads from it into zeros.
+        kind = f"internal externally_initialized constant {{ {head}, {rest} }}"
+        module.symbols["@weights"] = f"@weights = {kind} {contents}, align {ALIGNMENT}"
         return [f"getelementptr (i8, ptr @weights, i64 {offset})" for offset in self._offsets]
 
     def llvm_text(self) -> str:

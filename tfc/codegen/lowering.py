@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from tfc.codegen.primitives import reduce_blocks
 from tfc.codegen.target import Target
 from tfc.ir import dims, dtypes, prims
+from tfc.ir.dims import Dim
 from tfc.ir.graph import Function, Op, Value
 from tfc.ir.passes.dead import remove_dead_ops
 from tfc.ir.passes.fold import fold_constants
@@ -15,31 +17,61 @@ from tfc.ir.passes.pipeline import PIPELINE, Pass, optimize
 from tfc.ir.passes.simplify import simplify
 from tfc.ir.primitive import Primitive
 from tfc.ir.primitives.products import Paired, free_axes
+from tfc.ir.primitives.shapes import Axes
 from tfc.ir.rewriter import Rewriter
 
 # A product with no more multiplications than this is not worth a register-tiled kernel.
 _TINY_PRODUCT = 512
-_ACCUMULATING = (prims.reduce, prims.unbroadcast, prims.overlap_add, prims.cumulative, prims.dot)
+_BLOCK_SIZE = 16384  # Elements in one block of a long reduction.
+_FEWEST_SUMMED = 64
+_ACCUMULATING = (
+    prims.reduce,
+    prims.unbroadcast,
+    prims.cumulative,
+    prims.dot,
+    prims.conv,
+    prims.reduce_window,
+    prims.overlap_add,
+)
 
 
 def prepare(function: Function, target: Target) -> Function:
     """Optimise a refined function for `target`."""
+    ops = list(function.body.walk())
     passes: list[Pass] = [*PIPELINE]
-    if any(_needs_lowering(op) for op in function.body.walk()):
-        passes += [lower_products, simplify, fold_constants]
+    if any(map(_accumulates_halves, ops)):
+        passes += [widen_halves, fold_constants]
+    if any(op.primitive in _ACCUMULATING for op in ops):
+        passes += [lower_products, simplify]  # No folding now: weights keep their order in memory.
     passes += [remove_dead_ops]  # A dead user makes a value look shared, and that blocks fusion.
     if target.has_fma:
         passes += [form_fma]
     return optimize(function, passes)
 
 
-def _needs_lowering(op: Op) -> bool:
-    return op.primitive in (prims.conv, prims.reduce_window, prims.dot) or (
-        op.primitive in _ACCUMULATING and op.result.type.dtype is dtypes.float16
-    )
+def _accumulates_halves(op: Op) -> bool:
+    return op.primitive in _ACCUMULATING and op.result.type.dtype is dtypes.float16
+
+
+class _Widener(Rewriter):
+    def copy(self, op: Op) -> Sequence[Value]:
+        if not _accumulates_halves(op):
+            return super().copy(op)
+        operands = [_widened(self.values[operand]) for operand in op.operands]
+        return [prims.cast(op.primitive(*operands, **self.attributes_of(op)), dtype=dtypes.float16)]
+
+
+def widen_halves(function: Function) -> Function:
+    """Sums of float16 are kept in float32."""
+    return _Widener().rewrite(function)
 
 
 class _Lowering(Rewriter):
+    def copy(self, op: Op) -> Sequence[Value]:
+        if op.primitive is prims.reduce:
+            return [_reduce_in_blocks(self.values[op.operands[0]], **op.attributes)]
+        return super().copy(op)
+
     def apply(
         self, primitive: Primitive, operands: Sequence[Value], attributes: dict[str, Any]
     ) -> Sequence[Value]:
@@ -50,9 +82,6 @@ class _Lowering(Rewriter):
             axes = prims.window_axes(len(attributes["window"]))
             patches = prims.windows(*operands, **geometry)
             return [prims.reduce(patches, axes=axes, combine=attributes["combine"])]
-        if primitive in _ACCUMULATING and operands[0].type.dtype is dtypes.float16:
-            wide = primitive(*map(_widened, operands), **attributes)
-            return [prims.cast(wide, dtype=dtypes.float16)]
         if primitive is prims.dot and _is_thin(*operands, **attributes):
             return [_multiply_and_sum(*operands, **attributes)]
         return super().apply(primitive, operands, attributes)
@@ -61,6 +90,33 @@ class _Lowering(Rewriter):
 def lower_products(function: Function) -> Function:
     """Convolutions become products of windows, and thin products become reductions."""
     return _Lowering().rewrite(function)
+
+
+def _reduce_in_blocks(x: Value, *, axes: Axes, combine: str) -> Value:
+    """A long reduction along the outermost axis goes in two stages.
+
+    So it reads memory in order, and threads can share it. The blocks depend only on the shape.
+    """
+    shape = x.type.shape
+    first = next((axis for axis, size in enumerate(shape) if size != 1), None)
+    if (
+        x.type.dtype.is_floating
+        and first in axes
+        and not dims.at_least(4 * _BLOCK_SIZE, x.type.size)
+    ):
+        row, summed = (
+            dims.product(shape[first + 1 :]),
+            dims.product(shape[a] for a in axes if a != first),
+        )
+        block = max(_BLOCK_SIZE // _or_assume(row), _FEWEST_SUMMED // _or_assume(summed), 1)
+        if not dims.at_least(block, shape[first]):
+            ordered = (first, *sorted(set(axes) - {first}))
+            x, axes = reduce_blocks(x, axes=ordered, block=block, combine=combine), (0,)
+    return prims.reduce(x, axes=axes, combine=combine)
+
+
+def _or_assume(size: Dim) -> int:
+    return max(size, 1) if isinstance(size, int) else _FEWEST_SUMMED
 
 
 def _widened(x: Value) -> Value:

@@ -17,7 +17,7 @@ from tfc.frontend import autograph, nest
 from tfc.frontend.autograph import tracebacks
 from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import Settings, context
-from tfc.frontend.function_type import bind_all, cast_argument, unbind
+from tfc.frontend.function_type import FunctionType, Parameter, bind_all, cast_argument, unbind
 from tfc.frontend.python_types import Container, TracingContext, trace_type_of
 from tfc.frontend.shortcuts import Shortcuts
 from tfc.frontend.specs import TypeSpec
@@ -56,11 +56,21 @@ class PolymorphicFunction:
     def input_signature(self) -> tuple[Any, ...] | None:
         return self._options.input_signature
 
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def function_type(self) -> FunctionType:
+        own = self._signature.parameters.values()
+        return FunctionType([Parameter(each.name, each.kind, default=each.default) for each in own])
+
     @functools.cached_property
     def _signature(self) -> inspect.Signature:
         function = self._callable()
         try:
-            return inspect.signature(function, follow_wrapped=False)
+            # A decorator may add arguments, but an input signature describes what it wraps.
+            return inspect.signature(function, follow_wrapped=self.input_signature is not None)
         except ValueError:
             return inspect.signature(lambda *args, **kwargs: None)
 

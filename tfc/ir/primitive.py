@@ -61,9 +61,9 @@ class Primitive:
 
     infer      operand types -> result type; states what must hold with `require`
     reference  NumPy arrays -> array; runs eager mode, folds constants and is the oracle
-    gradient   (dy, y, *operands) -> for each operand a cotangent, a function that makes it, or None;
+    gradient   (dy, y, *operands) -> for each operand a cotangent, a function for it, or None;
                ops that add into a running total have their rules in `autodiff.rules`
-    symbolic   object arrays of dimensions -> such an array; follows `tf.shape` along
+    symbolic   object arrays of dimensions -> such an array; follows `tf.shape` through ops
     """
 
     registry: ClassVar[dict[str, Primitive]] = {}

@@ -82,11 +82,13 @@ class Rewriter(Builder):
         self.location = op.location
         return self.apply(prims.cond, [predicate], branches)
 
-    def copy_while(self, op: Op, operands: Sequence[Value]) -> Sequence[Value]:
+    def copy_while(
+        self, op: Op, operands: Sequence[Value], seen_as: Callable[..., Any] = list
+    ) -> Sequence[Value]:
         old = op.attributes["body"]
 
         def body(*state: Value) -> list[Value]:
-            self.define(old.parameters, state, old.defines)
+            self.define(old.parameters, seen_as(state), old.defines)
             return self.copy_ops(old)
 
         region = build_loop_body(self, [operand.type for operand in operands[1:]], body)

@@ -13,14 +13,17 @@ from tfc.codegen.kernels.nodes import (
     Conditions,
     Guard,
     Index,
+    Load,
     Lookup,
     Node,
     Product,
     Reduce,
 )
+from tfc.codegen.primitives import reduce_blocks
 from tfc.ir import dims, prims
 from tfc.ir.dims import Dim, Shape, Symbol
 from tfc.ir.graph import Op, Value
+from tfc.ir.known import constant_elements
 from tfc.ir.primitive import Primitive, Rule
 from tfc.ir.primitives.products import Paired, free_axes
 from tfc.ir.primitives.shapes import Axes, inverse
@@ -107,10 +110,16 @@ def _summed(x: Value, access: Access, axes: Sequence[Axis], combine: str = "add"
 
 
 def _guarded(node: Node, conditions: Sequence[Dim], otherwise: Node | None = None) -> Node:
+    """`otherwise` defaults to zero, which is what a load gives anyway."""
     needed = open_conditions(conditions)
-    return (
-        Guard(node.dtype, [node, otherwise or Index(node.dtype, (), 0)], needed) if needed else node
-    )
+    if not needed or (otherwise is None and isinstance(node, Load)):
+        return node
+    return Guard(node.dtype, [node, otherwise or Index(node.dtype, (), 0)], needed)
+
+
+def _is_zero(x: Value) -> bool:
+    known = constant_elements(x)
+    return known is not None and known.dtype != object and not any(known.tobytes())
 
 
 @expands(prims.iota)
@@ -193,7 +202,10 @@ def _(access: Access, x: Value, fill: Value, *, starts: Shape, steps: Shape, sha
         index.append(position)
         conditions += () if (start, step, size) == (0, 1, padded) else inside
     requests = [(x, access.at(index, *conditions)), (fill, access)]
-    return Expansion(requests, lambda inner, outer: _guarded(inner, conditions, outer))
+    return Expansion(
+        requests,
+        lambda inner, outer: _guarded(inner, conditions, None if _is_zero(fill) else outer),
+    )
 
 
 @expands(prims.windows)
@@ -236,6 +248,20 @@ def _(access: Access, x: Value, *, axes: Axes, combine: str) -> Expansion:
     kept, reduced = iter(access.index), iter(inner)
     index = [next(reduced if axis in axes else kept) for axis in range(x.type.rank)]
     return _summed(x, access.at(index), loops, combine)
+
+
+@expands(reduce_blocks)
+def _(access: Access, x: Value, *, axes: Axes, block: int, combine: str) -> Expansion:
+    first, *others = axes
+    start = access.index[0] * block
+    part = Axis.over(dims.minimum(x.type.shape[first] - start, block))
+    loops, inner = loops_over(tuple(x.type.shape[axis] for axis in others))
+    kept, reduced = (
+        iter(access.index[1:]),
+        dict(zip(axes, [start + part.symbol.dim, *inner], strict=True)),
+    )
+    index = [reduced[axis] if axis in axes else next(kept) for axis in range(x.type.rank)]
+    return _summed(x, access.at(index), (part, *loops), combine)
 
 
 @expands(prims.unbroadcast)

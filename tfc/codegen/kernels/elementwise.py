@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfc.codegen.kernels import half
-from tfc.codegen.kernels.math import VECTOR_FUNCTIONS
-from tfc.codegen.llvm.flow import forever, local, loop
+from tfc.codegen.kernels.math import LARGEST_ANGLE, VECTOR_FUNCTIONS
+from tfc.codegen.llvm.flow import forever, if_, local, loop
 from tfc.codegen.llvm.routines import c_function, routine
 from tfc.codegen.llvm.values import (
     BOOL,
@@ -17,6 +17,7 @@ from tfc.codegen.llvm.values import (
     I32,
     I64,
     Val,
+    any_lane,
     c_string,
     const,
     intrinsic,
@@ -80,7 +81,9 @@ def emit_elementwise(
     if primitive in _LOWERINGS:
         return _LOWERINGS[primitive](*operands, **attributes)
     if operands[0].dtype is F32 and primitive.name in VECTOR_FUNCTIONS:
-        return VECTOR_FUNCTIONS[primitive.name](*operands)
+        result = VECTOR_FUNCTIONS[primitive.name](*operands)
+        is_periodic = primitive in (prims.sin, prims.cos)
+        return _mend_large_angles(primitive.name, operands[0], result) if is_periodic else result
     if primitive is prims.logistic:
         return 1 / (1 + _c_math("exp", -operands[0]))
     return _c_math(primitive.name, *operands)
@@ -99,6 +102,13 @@ def _c_math(name: str, *operands: Val) -> Val:
     dtype = operands[0].dtype
     symbol = name + "f" * (dtype is F32)
     return _each_lane(lambda *scalars: c_function(symbol, dtype, *scalars), *operands)
+
+
+def _mend_large_angles(name: str, x: Val, result: Val) -> Val:
+    is_large, mended = intrinsic("fabs", x) > LARGEST_ANGLE, local(result)
+    with if_(any_lane(is_large), rarely=True):
+        mended.value = select(is_large, _c_math(name, x), result)
+    return mended.value
 
 
 def _shift_count(count: Val) -> Val:

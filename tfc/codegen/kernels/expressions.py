@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tfc.codegen.kernels.elementwise import emit_elementwise
 from tfc.codegen.kernels.formulas import Formulas
 from tfc.codegen.kernels.nodes import (
@@ -25,7 +27,7 @@ from tfc.codegen.kernels.nodes import (
     merge_axes,
     stride_along,
 )
-from tfc.codegen.kernels.widths import LONGEST_VECTOR, reduction_width
+from tfc.codegen.kernels.widths import LONGEST_VECTOR, is_light, reduction_width
 from tfc.codegen.llvm.flow import Local, if_, if_else, local, loop
 from tfc.codegen.llvm.module import current
 from tfc.codegen.llvm.values import I32, I64, POINTER, Val, const, lane_numbers, select, smaller
@@ -36,6 +38,8 @@ from tfc.ir.primitives.reductions import identity
 
 # A float sum adds up this many vectors before it joins the total, which keeps long sums accurate.
 _SUM_BLOCK = 128
+_MOST_SHUFFLED_STRIDE = 4  # Up to this, loading everything and dropping some beats a gather.
+_MOST_UNROLLED = 9
 
 
 class Lanes(NamedTuple):
@@ -193,6 +197,9 @@ class Expressions(Formulas):
             functools.reduce(operator.and_, sorted(tests, key=lambda x: x.lanes)) if tests else None
         )
 
+    def address(self, node: Load) -> Val:
+        return self.inputs[node.source].at(self.dim(node.offset), node.dtype)
+
     def load(self, node: Load) -> Val:
         dtype, width = node.dtype, self.lanes.width
         offset, stride = self._start_and_stride(node.offset)
@@ -221,6 +228,9 @@ class Expressions(Formulas):
         mask = self._all_hold(node.conditions, self.lanes.mask)
         if stride is None:
             return base.load(dtype, offset, mask=mask)
+        if mask is None and isinstance(stride, int) and 1 < stride <= _MOST_SHUFFLED_STRIDE:
+            whole = base.load(dtype, offset, stride * (width - 1) + 1)
+            return whole.shuffle(range(0, stride * width, stride))
         if stride == -1:
             backwards = range(width - 1, -1, -1)
             mask = None if mask is None else mask.splat(width).shuffle(backwards)
@@ -288,7 +298,20 @@ class Expressions(Formulas):
             else:
                 self.sweep(inner, start, stop, width, lambda: accumulate(total))
 
-        total = local(neutral)
+        total, extents = local(neutral), [axis.extent for axis in axes]
+        if (
+            across
+            and dims.at_least(_MOST_UNROLLED, dims.product(extents))
+            and dims.is_static(extents)
+            and is_light(nodes)
+        ):
+            self.hoist(element)
+            for point in np.ndindex(*extents):
+                with self.scope(
+                    dropped | {x.symbol: const(at) for x, at in zip(axes, point, strict=True)}
+                ):
+                    accumulate(total)
+            return total.value
         with ExitStack() as stack:
             stack.enter_context(self.scope(dropped))
             for axis in outer:

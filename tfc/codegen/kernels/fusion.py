@@ -16,6 +16,7 @@ from typing import Any
 from tfc.codegen.kernels import access as rules
 from tfc.codegen.kernels.access import Access, Expansion, linear_offset, loops_over, within
 from tfc.codegen.kernels.nodes import Apply, Axis, Guard, Kernel, Load, Lookup, Node, Scalar, Store
+from tfc.codegen.primitives import reduce_blocks
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim
 from tfc.ir.graph import Location, Op, Region, Value
@@ -24,7 +25,7 @@ from tfc.ir.primitive import Effect, Primitive
 # Bounds the size of a kernel's code, and the depth of the compiler's own recursion.
 _MOST_MEMBERS = 96
 _MOST_VIEWS = 160
-_REDUCTIONS = (prims.reduce, prims.unbroadcast, prims.overlap_add)
+_REDUCTIONS = (prims.reduce, reduce_blocks, prims.unbroadcast, prims.overlap_add)
 
 
 @dataclass(eq=False)
@@ -182,14 +183,15 @@ def _can_view(op: Op, group: _Group, access: Access) -> bool:
 def _can_compute(op: Op, group: _Group, access: Access) -> bool:
     used = dims.symbols_in(access.index)
     idle = [axis for axis in access.loops if axis.symbol not in used]
-    # What does not depend on the kernel's innermost loop is computed outside it, once for each row.
-    is_hoisted = (
-        access.loops == group.axes and idle == list(group.axes[-1:]) and not access.conditions
-    )
+    # What the innermost loops do not change is computed before them. The rows are all one loop.
+    are_innermost = access.loops[len(access.loops) - len(idle) :] == tuple(idle)
+    is_hoisted = are_innermost and not access.conditions and set(idle).isdisjoint(group.axes[:-1])
     if access.strided or access.repeated or (idle and not is_hoisted):
         return False
     if len(group.members) >= _MOST_MEMBERS and op.primitive is not prims.multiply:
         return False  # A product goes on, because it may be a thin `dot`, far too large to store.
+    if op.primitive is reduce_blocks:
+        return False  # Its blocks are there to be shared among threads.
     if op.primitive is prims.dot:
         return _can_be_epilogue(op, group, access)
     return not (group.has_product and _prevents_tiling(op))

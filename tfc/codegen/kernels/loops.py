@@ -7,7 +7,16 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tfc.codegen.kernels.expressions import Expressions, odometer
-from tfc.codegen.kernels.nodes import Axis, Kernel, Lookup, Node, Reduce, merge_axes
+from tfc.codegen.kernels.nodes import (
+    Axis,
+    Kernel,
+    Load,
+    Lookup,
+    Node,
+    Reduce,
+    merge_axes,
+    stride_along,
+)
 from tfc.codegen.kernels.widths import (
     LONGEST_VECTOR,
     element_cost,
@@ -15,12 +24,14 @@ from tfc.codegen.kernels.widths import (
     makes_strings,
     own_cost,
     register_lanes,
+    scattered_loads,
 )
 from tfc.codegen.llvm.values import Val, const, smaller
 from tfc.ir import dims
 from tfc.ir.dims import Dim, Symbol
 
 _TASK_WORK = 4096
+_ACROSS_CHUNK = 128
 _WORTH_KEEPING = 4  # Instructions that a store and a load must save.
 
 
@@ -47,16 +58,23 @@ def plan_loops(kernel: Kernel) -> Plan:
         return Plan(1, 0, 0, lambda expressions, *_: expressions.value(kernel.body))
     *outer, inner = axes
     width, lanes = loop_width(kernel, inner), register_lanes(kernel.nodes)
-    cost = dims.maximum(element_cost(kernel.body, inner.symbol), 1)
+    cost = dims.maximum(
+        element_cost(kernel.body, inner.symbol, frozenset(x.symbol for x in kernel.axes)), 1
+    )
     row_passes = [x for x in kernel.nodes if isinstance(x, Reduce) and inner.symbol not in x.free]
     kept = _worth_keeping(kernel, inner.symbol)
     row_bytes = dims.ceildiv(inner.extent, LONGEST_VECTOR) * LONGEST_VECTOR
 
     # A long row is cut into chunks, unless each chunk would have to repeat a pass over all of it.
     chunk = dims.maximum(_TASK_WORK * lanes // cost // width, 1) * width
+    # Short rows that read across memory share cache lines with their neighbours.
+    is_across = bool(outer) and width > 1 and _reads_across(kernel, outer[-1], inner)
+    chunk = _ACROSS_CHUNK if is_across else chunk
     is_cut = not (row_passes or kernel.ordered or dims.at_least(chunk, inner.extent))
     chunks = Axis.over(dims.ceildiv(inner.extent, chunk))
     loops = [*outer, chunks] if is_cut else outer
+    if is_cut and is_across:
+        loops = [*outer[:-1], chunks, outer[-1]]
 
     def emit(expressions: Expressions, begin: Val, end: Val, scratch: Val) -> None:
         for node in kept:
@@ -84,6 +102,15 @@ def plan_loops(kernel: Kernel) -> Plan:
         1 if is_cut else dims.minimum(inner.extent, 1)
     )
     return Plan(tasks, work, row_bytes * sum(node.dtype.size for node in kept), emit)
+
+
+def _reads_across(kernel: Kernel, outer: Axis, inner: Axis) -> bool:
+    return any(
+        isinstance(node, Load)
+        and stride_along(node.offset, outer.symbol) == 1
+        and scattered_loads([node], inner.symbol)
+        for node in kernel.nodes
+    )
 
 
 def _worth_keeping(kernel: Kernel, row: Symbol) -> list[Node]:

@@ -5,7 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from tfc.codegen.llvm.values import F32, I32, Val, const, intrinsic, multiply_add, select, smaller
+from tfc.codegen.llvm.values import (
+    F32,
+    F64,
+    I32,
+    Val,
+    const,
+    intrinsic,
+    larger,
+    multiply_add,
+    select,
+    smaller,
+)
 
 # Adding this rounds to an integer, and leaves that integer in the low bits.
 _ROUNDER = 1.5 * 2**23
@@ -36,6 +47,18 @@ _ERF_FAR = (
     -0.002634597,
     0.0002677268,
 )
+# erfc(x) exp(x^2) / t in 2 t - 1, where t = 2 / (2 + x)
+_ERFC = (
+    *(0.51079136, 0.34358045, 0.1397359, 0.018218238, -0.010753123),
+    *(-0.003218592, 0.0015281036, 0.00036213608, -0.00027282393, 2.833533e-05),
+)
+# (sin(r) / r - 1) / r^2 and (cos(r) - 1 + r^2 / 2) / r^4 in r^2, for |r| <= pi / 4
+_SINE = (-0.16666655, 0.008332151, -0.00019513522)
+_COSINE = (0.041666646, -0.0013887332, 2.4434214e-05)
+_HALF_PI_HIGH = round(math.pi * 2**31) / 2**32
+_HALF_PI_LOW = math.pi / 2 - _HALF_PI_HIGH + 6.123233995736766e-17  # What float64's pi lacks.
+# Beyond this, sin and cos are left to the C library.
+LARGEST_ANGLE = 2.0**15
 
 
 def _polynomial(x: Val, coefficients: Sequence[float]) -> Val:
@@ -71,12 +94,21 @@ def logistic(x: Val) -> Val:
     return 1 / (1 + exp(-x))
 
 
-def tanh(x: Val) -> Val:
-    """By way of exp(2 |x|) - 1, computed so that it does not cancel near zero."""
-    magnitude = smaller(10.0, intrinsic("fabs", x))
-    r, exponent_bits = _split(magnitude + magnitude)
+def _excess(x: Val) -> Val:
+    """exp(x) - 1 for a moderate x, computed so that it does not cancel near zero."""
+    r, exponent_bits = _split(x)
     scale = (exponent_bits + 0x3F800000).bits_as(F32)
-    excess = multiply_add(multiply_add(r * r, _polynomial(r, _EXP), r), scale, scale - 1)
+    return multiply_add(multiply_add(r * r, _polynomial(r, _EXP), r), scale, scale - 1)
+
+
+def expm1(x: Val) -> Val:
+    moderate = intrinsic("copysign", _excess(smaller(20.0, larger(-20.0, x))), x)
+    return select(x > 20, exp(x), moderate)
+
+
+def tanh(x: Val) -> Val:
+    magnitude = smaller(10.0, intrinsic("fabs", x))
+    excess = _excess(magnitude + magnitude)
     return intrinsic("copysign", excess / (excess + 2), x)
 
 
@@ -101,6 +133,44 @@ def erf(x: Val) -> Val:
     return intrinsic("copysign", select(magnitude > 1, far, near), x)
 
 
+def log1p(x: Val) -> Val:
+    """The last term makes up for what rounding 1 + x lost."""
+    rounded = 1 + x
+    corrected = log(rounded) + select(
+        (rounded > 0) & (x < 2.0**24), (x - (rounded - 1)) / rounded, 0.0
+    )
+    return select(rounded == 1, x, corrected)
+
+
+def erfc(x: Val) -> Val:
+    magnitude = smaller(9.3, intrinsic("fabs", x))
+    t = 2 / (2 + magnitude)
+    # The square in two parts, of which the first is exact: exp would magnify its rounding.
+    head = (magnitude.bits_as(I32) & -4096).bits_as(F32)
+    gaussian = exp(-(head * head)) * _exp_in_range((head - magnitude) * (head + magnitude))
+    tail = gaussian * (t * _polynomial((2 - magnitude) / (2 + magnitude), _ERFC))
+    return select(x < 0, 2 - tail, tail)
+
+
+def _sine(x: Val, quarter_turns: int) -> Val:
+    """sin(x + quarter_turns * pi / 2), for |x| up to LARGEST_ANGLE."""
+    shifted = multiply_add(x, 2 / math.pi, _ROUNDER)
+    n, quadrant = (shifted - _ROUNDER).to(F64), shifted.bits_as(I32) + quarter_turns
+    r = multiply_add(n, -_HALF_PI_LOW, multiply_add(n, -_HALF_PI_HIGH, x.to(F64))).to(F32)
+    square = r * r
+    odd = multiply_add(r * square, _polynomial(square, _SINE), r)
+    result = select((quadrant & 1) != 0, _polynomial(square, (1, -0.5, *_COSINE)), odd)
+    return (result.bits_as(I32) ^ ((quadrant & 2) << 30)).bits_as(F32)
+
+
+def sin(x: Val) -> Val:
+    return select(x == 0, x, _sine(x, 0))
+
+
+def cos(x: Val) -> Val:
+    return _sine(x, 1)
+
+
 VECTOR_FUNCTIONS: dict[str, Callable[[Val], Val]] = {
-    function.__name__: function for function in (exp, log, tanh, erf, logistic)
+    each.__name__: each for each in (exp, expm1, log, log1p, tanh, erf, erfc, logistic, sin, cos)
 }

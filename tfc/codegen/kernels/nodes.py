@@ -153,6 +153,10 @@ class Product(Reduce):
 
     around: frozenset[Symbol] = frozenset()
 
+    @property
+    def loads(self) -> list[Load]:
+        return [operand for operand in self.operands if isinstance(operand, Load)]
+
     @cached_property
     def free(self) -> frozenset[Symbol]:
         return super().free | self.around

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tfc.codegen.llvm.flow import if_, local, loop
 from tfc.codegen.llvm.module import current
 from tfc.codegen.llvm.routines import c_function, define_private
-from tfc.codegen.llvm.values import BOOL, I32, I64, POINTER, Val, const, multiply_add
+from tfc.codegen.llvm.values import BOOL, I32, I64, POINTER, Val, call, const, multiply_add, select
 from tfc.ir import dims
 from tfc.ir.dims import Dim
 from tfc.ir.dtypes import DType
@@ -15,6 +15,7 @@ from tfc.ir.dtypes import DType
 CACHE_LINE = 64
 _MOST_ROWS = 8  # Each row needs a general register for its pointer.
 _MOST_VECTORS = 4
+_STREAMING_DISTANCE = 4096
 
 
 @dataclass(frozen=True)
@@ -43,23 +44,78 @@ def choose_tile(dtype: DType, rows: Dim, columns: Dim) -> Tile:
 
     def cycles(candidate: Tile) -> float:
         count = -(-columns // lanes) if isinstance(columns, int) else 12
-        panels = [candidate.vectors] * (count // candidate.vectors) + [count % candidate.vectors]
+        whole, rest = divmod(count, candidate.vectors)
         height = candidate.rows
-        # Two multiply-adds issue in a cycle and take four. Loads and the loop cost a little too.
-        steps = (max(height * each / 2, 4) + (height + each + 4) / 6 for each in panels if each)
-        return sum(steps) / height
+
+        def step(vectors: int) -> float:
+            # Two multiply-adds issue in a cycle and take four. Loads and the loop cost a little.
+            return vectors and max(height * vectors / 2, 4) + (height + vectors + 4) / 6
+
+        return (whole * step(candidate.vectors) + step(rest)) / height
 
     return min(map(tile, range(_MOST_VECTORS, 0, -1)), key=cycles)
 
 
-def micro_kernel(
-    tile: Tile, total_width: int, left_step: int | None, right_step: int | None
-) -> Val:
-    """A function that multiplies `tile.rows` rows of the left operand by a panel of the right one.
+class Tiles:
+    """The micro-kernels that one product needs: the whole tile, and smaller ones for its edges."""
 
-    A step that is given here is built into the code, and the argument for it is ignored.
-    """
+    def __init__(
+        self, tile: Tile, rows: Dim, columns: Dim, left_step: Dim, is_packed: bool
+    ) -> None:
+        self.tile, self.is_packed = tile, is_packed
+        widths, heights = {1, min(2, tile.vectors), tile.vectors}, {1, min(3, tile.rows), tile.rows}
+        if isinstance(columns, int):
+            vectors = -(-columns // tile.lanes)
+            widths = {min(vectors, tile.vectors), vectors % tile.vectors} - {0}
+        if isinstance(rows, int):
+            heights = {tile.rows, rows % tile.rows} - {0}
+        step = left_step if isinstance(left_step, int) else None
+        self.variants = {
+            height: {
+                width: _micro_kernel(
+                    replace(tile, rows=height, vectors=width), tile.width, step, is_packed
+                )
+                for width in sorted(widths)
+            }
+            for height in sorted(heights)
+        }
+
+    def multiply(
+        self,
+        row: Val,
+        height: Val,
+        vectors: Val,
+        left: Val,
+        row_offsets: Val,
+        left_stride: Val,
+        right: Val,
+        right_stride: Val,
+        depth: Val,
+        totals: Val,
+        accumulate: Val,
+    ) -> None:
+        """Set or add to `totals` the product of a panel with `height` rows from `row` on."""
+        upcoming, tile = right, self.tile
+        if self.is_packed:
+            # The first few tiles of a block each fetch a part of the weights that come next.
+            row_bytes, part = right_stride * tile.dtype.size, row / tile.rows * CACHE_LINE
+            upcoming = select(part < row_bytes, right.at((row_bytes + part) * depth), right)
+        by_height = {size: _smallest(vectors, widths) for size, widths in self.variants.items()}
+        operands = left, row_offsets, left_stride, right, right_stride, depth
+        call(_smallest(height, by_height), [*operands, totals, accumulate, upcoming])
+
+
+def _smallest(needed: Val, choices: dict[int, Val]) -> Val:
+    *others, (_, chosen) = choices.items()
+    for size, choice in reversed(others):
+        chosen = select(needed <= size, choice, chosen)
+    return chosen
+
+
+def _micro_kernel(tile: Tile, total_width: int, left_step: int | None, is_packed: bool) -> Val:
+    """A step that is known now is built into the code, and the argument for it is ignored."""
     dtype, lanes = tile.dtype, tile.lanes
+    right_step = tile.width if is_packed else None
 
     def body(
         left: Val,
@@ -78,7 +134,11 @@ def micro_kernel(
         with loop(0, depth) as k:
             panel = right.at(k * (right_stride if right_step is None else right_step), dtype)
             columns = [panel.load(dtype, at * lanes, lanes) for at in range(tile.vectors)]
-            _prefetch(upcoming.at(k * CACHE_LINE))
+            if is_packed and tile.rows == 1:  # Nothing is reused, so it only streams the weights.
+                for line in range(0, tile.width * dtype.size, CACHE_LINE):
+                    _prefetch(panel.at(_STREAMING_DISTANCE + line))
+            elif is_packed:
+                _prefetch(upcoming.at(k * CACHE_LINE))
             along = k * (left_stride if left_step is None else left_step)
             for row, pointer in enumerate(rows):
                 element = pointer.load(dtype, along).splat(lanes)

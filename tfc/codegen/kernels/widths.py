@@ -29,6 +29,10 @@ def own_cost(node: Node) -> int:
     return node.primitive.cost if isinstance(node, Apply) else int(isinstance(node, Load | Store))
 
 
+def is_light(nodes: Sequence[Node]) -> bool:
+    return sum(map(own_cost, nodes)) < _LIGHT_BODY and not any(isinstance(x, Reduce) for x in nodes)
+
+
 def makes_strings(nodes: Sequence[Node]) -> bool:
     """Strings are made and compared by calls, one at a time and on one thread."""
     return any(
@@ -61,7 +65,7 @@ def _along(nodes: Sequence[Node], symbol: Symbol) -> list[Node]:
     return [node for node in nodes if symbol in node.free]
 
 
-def _scattered_loads(nodes: Sequence[Node], symbol: Symbol) -> int:
+def scattered_loads(nodes: Sequence[Node], symbol: Symbol) -> int:
     strides = [stride_along(node.offset, symbol) for node in nodes if isinstance(node, Load)]
     return sum(stride is None or max(map(abs, dims.bounds(stride))) > 1 for stride in strides)
 
@@ -71,7 +75,7 @@ def _prefers_own_lanes(nodes: Sequence[Node], symbol: Symbol) -> bool:
     for node in _along(nodes, symbol):
         if isinstance(node, Reduce) and not dims.at_least(3, node.axes[-1].extent):
             inside = list(node.operands[0].walk())
-            if _scattered_loads(inside, node.axes[-1].symbol) < _scattered_loads(inside, symbol):
+            if scattered_loads(inside, node.axes[-1].symbol) < scattered_loads(inside, symbol):
                 return True
     return False
 
@@ -82,6 +86,7 @@ def loop_width(kernel: Kernel, axis: Axis) -> int:
     if (
         axis.symbol in kernel.ordered
         or stride_along(store.offset, axis.symbol) != 1
+        or any(isinstance(x, Reduce) and axis.symbol in dims.symbols_in(x.formulas) for x in nodes)
         or makes_strings(nodes)
         or _prefers_own_lanes(nodes, axis.symbol)
     ):
@@ -94,13 +99,19 @@ def loop_width(kernel: Kernel, axis: Axis) -> int:
     return _fitted(register_lanes(nodes) * registers, axis.extent)
 
 
-def element_cost(node: Node, row: Symbol | None, seen: set[Node] | None = None) -> Dim:
+def element_cost(
+    node: Node, row: Symbol, loops: frozenset[Symbol], seen: set[Node] | None = None
+) -> Dim:
     """Instructions for each element. A reduction that serves a whole `row` is spread over it."""
     seen = set() if seen is None else seen
     if node in seen:
         return 0
     seen.add(node)
-    cost = own_cost(node) + sum(element_cost(operand, row, seen) for operand in node.operands)
+    cost = own_cost(node) + sum(
+        element_cost(operand, row, loops, seen) for operand in node.operands
+    )
     if isinstance(node, Reduce) and row not in node.binds:
-        return (cost + 1) * dims.product(axis.extent for axis in node.axes)
+        # A block at the edge is shorter than the others, so count the first.
+        first = dict.fromkeys(node.free & loops, 0)
+        return (cost + 1) * dims.substitute(dims.product(x.extent for x in node.axes), first)
     return cost

@@ -260,6 +260,10 @@ def intrinsic(name: str, *values: Val | float, flags: Sequence[Val] = ()) -> Val
     return call(f"llvm.{name}.{_suffix(dtype, lanes)}", [*operands, *flags], dtype, lanes)
 
 
+def any_lane(mask: Val) -> Val:
+    return mask if mask.lanes == 1 else call(f"llvm.vector.reduce.or.v{mask.lanes}i1", [mask], BOOL)
+
+
 def multiply_add(a: Val | float, b: Val | float, c: Val | float) -> Val:
     """With one rounding where the target can do that."""
     x, y, z = unify(a, b, c)

@@ -11,6 +11,7 @@ from tfc.codegen.kernels.loops import plan_loops
 from tfc.codegen.kernels.nodes import Kernel, Reduce
 from tfc.codegen.kernels.products import ProductKernel
 from tfc.codegen.kernels.widths import makes_strings
+from tfc.codegen.kernels.winograd import as_winograd
 from tfc.codegen.llvm.flow import stack_memory
 from tfc.codegen.llvm.routines import define_private
 from tfc.codegen.llvm.values import I64, NULL, POINTER, Val, call, const
@@ -53,7 +54,7 @@ def _run(frame: Frame, kernel: Kernel, output: Val) -> None:
     sources: list[Any] = list(kernel.inputs)
     inputs: dict[Any, Val] = {}
     if kernel.product:
-        product = ProductKernel(kernel)
+        product = as_winograd(kernel) or ProductKernel(kernel)
         plan = product.plan()
         if product.weights is not None:
             source = product.right.source

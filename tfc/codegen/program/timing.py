@@ -35,8 +35,10 @@ def timed(frame: Frame, step: Fused) -> Iterator[None]:
     yield
     elapsed, counters = nanoseconds() - start, np.zeros(len(COUNTERS), np.int64)
     frame.resources.profile.append((step, counters))
-    table = frame.constant_in_layout(counters, None, lambda: counters)
+    table = frame.constant_in_layout(counters, None, lambda _: counters)
     operations, moved = sum(map(_operations, step.kernels)), _bytes(step)
+    loops = {axis.symbol: 0 for kernel in step.kernels for axis in kernel.axes}
+    operations, moved = dims.substitute((operations, moved), loops)
     for number, amount in enumerate([const(1), elapsed, frame.dim(operations), frame.dim(moved)]):
         table.store(table.load(I64, number) + amount, number)
 

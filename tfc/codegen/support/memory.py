@@ -9,6 +9,7 @@ on, and so whether an update may happen in place.
 from __future__ import annotations
 
 from tfc.codegen.llvm.flow import forever, if_, if_else, local, loop, return_, stack_memory
+from tfc.codegen.llvm.module import current
 from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, routine
 from tfc.codegen.llvm.values import BOOL, I8, I32, I64, NULL, POINTER, Val, const, intrinsic, larger
 from tfc.codegen.support.context import SIZE_CLASSES, Context, set_error
@@ -16,6 +17,8 @@ from tfc.runtime import errors
 
 ALIGNMENT = 64
 LARGEST_ALLOCATION = 2**46
+_HUGE_PAGES_FROM = 4 * 2**20
+_MADV_HUGEPAGE = 14
 
 
 class Block(Record):
@@ -84,6 +87,10 @@ def _new_block(context: Context, size_class: Val, capacity: Val) -> Block:
     with if_(block.address == NULL):
         report_exhaustion(context, capacity)
         return_(NULL)
+    if "linux" in current.function.module.target.triple:
+        with if_(capacity >= _HUGE_PAGES_FROM):
+            first_page = ((block.address.to(I64) + 4095) & -4096).to(POINTER)
+            c_function("madvise", I32, first_page, capacity - 4096, const(_MADV_HUGEPAGE, I32))
     block.size_class, block.capacity = size_class, capacity
     block.previous, block.next = NULL, context.blocks
     with if_(context.blocks != NULL):

@@ -28,7 +28,7 @@ from tfc.codegen.support.subnormals import flush_subnormals
 from tfc.runtime import errors
 
 MOST_THREADS = 128
-# Work is counted in rough vector instructions. Below this, a second thread costs more than it saves.
+# In rough vector instructions. Below this, a second thread costs more than it saves.
 PARALLEL_WORK = 16_000
 _LONG_WORK = 100_000
 _SPINS_BEFORE_SLEEP = 4096

@@ -81,4 +81,5 @@ class _Hoister(Rewriter):
 
 
 def hoist_loop_invariants(function: Function) -> Function:
-    return _Hoister().rewrite(function)
+    has_loops = any(op.primitive is prims.while_ for op in function.body.walk())
+    return _Hoister().rewrite(function) if has_loops else function

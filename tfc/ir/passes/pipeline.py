@@ -14,6 +14,7 @@ from tfc.ir.passes.hoist import hoist_loop_invariants
 from tfc.ir.passes.refine import inline_calls
 from tfc.ir.passes.share import forward_variable_reads, share_common_subexpressions
 from tfc.ir.passes.simplify import simplify
+from tfc.ir.passes.sink import sink_into_branches
 from tfc.ir.verifier import verify
 
 Pass = Callable[[Function], Function]
@@ -26,6 +27,7 @@ PIPELINE: tuple[Pass, ...] = (
     fold_constants,
     hoist_loop_invariants,
     share_common_subexpressions,  # After hoisting, which brings equal ops into one region.
+    sink_into_branches,  # After sharing, which shows who else needs a value.
 )
 BY_NAME = {each.__name__: each for each in (inline_calls, *PIPELINE)}
 
@@ -47,5 +49,5 @@ def _dump(function: Function, pass_name: str, directory: Path) -> None:
 
     directory.mkdir(parents=True, exist_ok=True)
     path = directory / f"{os.getpid()}-{next(_dump_numbers):04}-{pass_name}.mlir"
-    path.write_text(to_text(function), encoding="utf-8")
+    path.write_text(to_text(function, constants={}), encoding="utf-8")
     verify(function, blame=pass_name)

@@ -76,4 +76,5 @@ class _Forwarder(Rewriter):
 
 def forward_variable_reads(function: Function) -> Function:
     """Distinct parameters must be distinct variables, as they are after `refine`."""
-    return _Forwarder().rewrite(function)
+    has_reads = function.effects & Effect.READS
+    return _Forwarder().rewrite(function) if has_reads else function

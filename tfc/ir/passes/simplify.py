@@ -6,6 +6,7 @@ keep a check: requirements are ops of their own by now.
 
 from __future__ import annotations
 
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -47,6 +48,17 @@ class _Simplifier(Rewriter):
         if primitive.moves_data and (sizes := _as_sizes(results[0])):
             return [sizes]
         return results
+
+    def copy_while(self, op: Op, operands: Sequence[Value], *_: Any) -> Sequence[Value]:
+        """State that the body passes on untouched is its initial value, inside and after."""
+        body = op.attributes["body"]
+        is_fixed = list(map(operator.is_, body.parameters, body.results[1:]))
+
+        def resolved(state: Sequence[Value]) -> list[Value]:
+            triples = zip(is_fixed, operands[1:], state, strict=True)
+            return [initial if fixed else value for fixed, initial, value in triples]
+
+        return resolved(super().copy_while(op, operands, resolved))
 
 
 def simplify(function: Function) -> Function:

@@ -1,0 +1,136 @@
+"""The native entry point, the thread pool and the object cache."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from compiled_checks import normal
+
+import tfc as tf
+from tfc.codegen.jit import cache
+from tfc.codegen.llvm import machine
+
+
+def warmed(function, *args):
+    """After this, a call that leaves the native entry point for Python's dispatch fails."""
+    for _ in range(3):
+        function(*args)
+    function._call = None
+    return function
+
+
+def test_warm_calls_skip_python_dispatch():
+    state = tf.Variable([1.0, 2.0])
+
+    @tf.function(reduce_retracing=True)
+    def step(x, mode, scale=2):
+        return {"sum": state.assign_add(x * scale), "mode": [mode, None]}
+
+    step = warmed(step, tf.ones([2]), 7)
+    result = step(np.array([0, 5], np.float32), 7)
+    assert result["sum"].numpy().tolist() == [7, 18]
+    assert (result["mode"][0].numpy(), result["mode"][1]) == (7, None)
+
+
+def test_the_entry_point_rejects_what_its_trace_does_not_cover():
+    function = tf.function(lambda x, k: x * k)
+    for _ in range(3):
+        function(np.ones((2, 3), np.float32), 2)
+    wide = np.arange(12, dtype=np.float32).reshape(2, 6)
+    unaligned = np.frombuffer(b"\0" + wide.tobytes(), np.float32, 6, 1).reshape(2, 3)
+    others = wide[:, ::2], wide[:, :3].astype(">f4"), np.asfortranarray(wide[:, :3]), unaligned
+    for x in (*others, wide, wide[0, :3], wide[:, :3].astype(np.int32)):
+        for k in (2, 3):
+            np.testing.assert_array_equal(function(x, k), x * k)
+
+
+def test_a_more_specific_trace_takes_over_from_a_warm_general_one():
+    function = tf.function(lambda x: tf.constant(x.shape[0] or -1))
+    function.get_concrete_function(tf.TensorSpec([None, 2]))
+    function.get_concrete_function(tf.TensorSpec([4, None]))
+    shapes = [(3, 2)] * 3 + [(4, 5)] * 3 + [(5, 2), (4, 6)]
+    assert [int(function(tf.ones(shape))) for shape in shapes] == [-1] * 3 + [4] * 3 + [-1, 4]
+
+
+def test_warm_calls_leak_no_references():
+    x, state = tf.ones([5000]), tf.Variable(0)
+    function = warmed(tf.function(lambda x: (x + 1, state.assign_add(1))), x)
+
+    def counts():
+        return [
+            sys.getrefcount(each)
+            for each in (x, x.payload, x.payload.dtype, state.handle.payload.holder)
+        ]
+
+    before = counts()
+    for _ in range(100):
+        function(x)
+    assert counts() == before
+
+
+SAME_BITS = """
+import hashlib, numpy as np, tfc as tf
+x = np.random.default_rng(0).standard_normal((700, 300), np.float32)
+@tf.function
+def f(x):
+    return tf.nn.softmax(x @ tf.transpose(x) / 9), tf.reduce_sum(x), tf.reduce_mean(x, 0)
+print(hashlib.sha256(b"".join(np.asarray(each).tobytes() for each in f(x))).hexdigest())
+"""
+
+
+def test_results_do_not_depend_on_the_thread_count():
+    def digest(threads):
+        environment = os.environ | {"TFC_NUM_THREADS": threads}
+        return subprocess.check_output([sys.executable, "-c", SAME_BITS], env=environment)
+
+    assert digest("1") == digest("2") == digest("7")
+
+
+@pytest.fixture
+def compilations(tmp_path, monkeypatch):
+    tf.function(lambda: tf.constant(1))()  # The support code is loaded before the count begins.
+    monkeypatch.setenv("TFC_CACHE_DIR", str(tmp_path))
+    texts, compile_ = [], machine.object_code
+    monkeypatch.setattr(
+        machine,
+        "object_code",
+        lambda text, *rest, **options: (texts.append(text), compile_(text, *rest, **options))[1],
+    )
+    return texts
+
+
+def scaled(weights):
+    constant = tf.constant(weights)
+    return tf.function(lambda x: x * constant)(np.float32(2)).numpy()
+
+
+def test_a_warm_cache_compiles_nothing_and_holds_no_weights(compilations):
+    for seed in (0, 1):
+        np.testing.assert_array_equal(scaled(normal(300, seed=seed)), normal(300, seed=seed) * 2)
+    assert len(compilations) == 1
+
+
+def test_a_damaged_entry_is_rebuilt(compilations, tmp_path):
+    scaled(normal(300))
+    (entry,) = (tmp_path / "objects").iterdir()
+    entry.write_bytes(entry.read_bytes()[:-9] + bytes([255] * 9))
+    for _ in range(2):
+        np.testing.assert_array_equal(scaled(normal(300)), normal(300) * 2)
+    assert len(compilations) == 2
+
+
+def test_a_cache_that_others_can_write_to_is_not_used(compilations, tmp_path):
+    scaled(normal(300))
+    (tmp_path / "objects").chmod(0o777)
+    scaled(normal(300))
+    assert len(compilations) == 2
+
+
+def test_trimming_keeps_the_entries_used_last(tmp_path):
+    for age, name in enumerate(["new.o", "middle.o", "old.o", "notes.txt"]):
+        (tmp_path / name).write_bytes(bytes(100))
+        os.utime(tmp_path / name, (1000 - age, 1000 - age))
+    cache.trim(tmp_path, 250)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["middle.o", "new.o", "notes.txt"]

@@ -1,0 +1,102 @@
+"""Which values are stored, and that the kernels are right however they were fused."""
+
+import numpy as np
+import pytest
+from compiled_checks import check_compiled, kernels, normal
+
+import tfc as tf
+
+WEIGHTS = tf.constant(normal(40, 24))
+
+
+def layer_norm(x):
+    centred = x - tf.reduce_mean(x, -1, keepdims=True)
+    return centred * tf.math.rsqrt(tf.reduce_mean(centred * centred, -1, keepdims=True) + 1e-5)
+
+
+def stencil(x):
+    return x[:-2, 1:-1] + x[2:, 1:-1] + x[1:-1, :-2] + x[1:-1, 2:]
+
+
+def stencil_of_exp(x):
+    return stencil(tf.exp(x))
+
+
+def split_heads(x):
+    return tf.transpose(tf.reshape(x * 2, [tf.shape(x)[0], 4, -1]), [1, 0, 2])
+
+
+PROGRAMS = {
+    "elementwise chain": (lambda x: tf.tanh(x) * tf.sigmoid(x) + 1, 1),
+    "transpose, slice and pad": (lambda x: tf.pad(tf.transpose(x + 1)[2:], [[1, 0], [0, 2]]), 1),
+    "norm and softmax": (lambda x: tf.nn.softmax(layer_norm(x)), 1),
+    "argmax": (lambda x: tf.argmax(x, 1), 1),
+    "dense layer": (lambda x: tf.nn.relu(x @ WEIGHTS + WEIGHTS[0]), 1),
+    "two layers": (lambda x: tf.matmul(tf.tanh(x @ WEIGHTS), WEIGHTS, transpose_b=True), 2),
+    "product with a transposed operand": (lambda x: tf.transpose(x) @ x, 1),
+    "stencil": (stencil, 1),
+    "costly value read four times": (stencil_of_exp, 2),
+    "costly row under a broadcast": (lambda x: x * tf.exp(x[0]), 2),
+    "costly column under a broadcast": (lambda x: x * tf.exp(x[:, :1]), 1),
+    "reshape that splits": (split_heads, 1),
+    "counting under a gather": (lambda x: tf.range(0, 500, 5)[tf.cast(x[0, 0], tf.int32)], 2),
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_kernel_count(name):
+    function, count = PROGRAMS[name]
+    assert len(kernels(function, normal(19, 40))) == count
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_static_and_unknown_shapes(name):
+    function, _ = PROGRAMS[name]
+    check_compiled(function, [normal(19, 40)])
+    check_compiled(function, [normal(19, 40)], [normal(3, 40)], [normal(130, 40)], unknown=True)
+
+
+def test_unknown_sizes_broadcast_either_way_inside_one_kernel():
+    def function(x, y):
+        return tf.exp(x) * y
+
+    shapes = [((3, 37), (3, 37)), ((1, 37), (3, 1)), ((3, 1), (1, 1)), ((0, 1), (1, 5))]
+    calls = [[normal(*a), normal(*b, seed=1)] for a, b in shapes]
+    check_compiled(function, *calls, unknown=True)
+    assert len(kernels(function, *calls[0], unknown=True)) == 1
+
+
+def test_a_recomputed_product_has_the_same_bits():
+    @tf.function
+    def distance_to_top(x, scale):
+        return tf.reduce_max(x * scale - tf.reduce_max(x * scale, 1, keepdims=True), 1)
+
+    assert not distance_to_top(normal(5, 100) * 1e5, tf.constant(12345.678)).numpy().any()
+
+
+def test_a_long_chain_is_cut_into_kernels():
+    def function(x):
+        for step in range(600):
+            x = tf.abs(x - step / 600)
+        return x
+
+    check_compiled(function, [normal(50)])
+
+
+@pytest.mark.parametrize("shape", [(70_001,), (3000, 37), (5, 3, 9001), (40_000, 3)])
+def test_long_reductions(shape):
+    def function(x):
+        return tf.reduce_sum(x * x), tf.reduce_max(x, 0), tf.reduce_mean(x, -1)
+
+    x = normal(*shape)
+    check_compiled(function, [x])
+    check_compiled(function, [x], [x[:1]], [x[:0]], unknown=True)
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.uint8, np.float16, np.int64])
+def test_every_tail_length(dtype):
+    def function(x):
+        return x[::-1], x[::2], tf.pad(x, [[3, 2]]), tf.reduce_any(tf.cast(x, tf.bool))
+
+    calls = [[np.abs(normal(size) * 2).astype(np.int32).astype(dtype)] for size in range(70)]
+    check_compiled(function, *calls, unknown=True)

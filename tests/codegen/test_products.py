@@ -1,0 +1,96 @@
+"""Matrix products and convolutions, at the edges of their tiles and blocks."""
+
+import itertools
+
+import numpy as np
+import pytest
+from compiled_checks import assert_close, check_compiled, kernels, normal
+
+import tfc as tf
+from tfc.codegen.kernels.winograd import as_winograd, transforms
+from tfc.codegen.llvm.module import Module
+from tfc.codegen.target import Target
+
+
+@pytest.mark.parametrize("flip_a, flip_b", list(itertools.product([False, True], repeat=2)))
+def test_every_edge_with_unknown_sizes(flip_a, flip_b):
+    calls = [
+        [normal(*((k, m) if flip_a else (m, k))), normal(*((n, k) if flip_b else (k, n)), seed=1)]
+        for m in (0, 1, 2, 5, 7, 17, 300)
+        for k in (0, 1, 19, 700)
+        for n in (0, 1, 16, 33, 64, 130)
+    ]
+    check_compiled(lambda a, b: tf.matmul(a, b, flip_a, flip_b), *calls, unknown=True)
+
+
+@pytest.mark.parametrize("depth, columns", [(3, 5), (64, 48), (700, 100), (1100, 7), (9, 257)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_constant_weights_with_an_epilogue(depth, columns, dtype):
+    weights, bias = (tf.constant(normal(*s, dtype=dtype)) for s in ((depth, columns), (columns,)))
+    calls = [[normal(rows, depth, dtype=dtype)] for rows in (1, 0, 2, 6, 49, 300)]
+    check_compiled(lambda x: tf.nn.relu(x @ weights + bias), *calls, unknown=True)
+
+
+def test_one_constant_in_several_layouts():
+    table = tf.constant(normal(2, 70, 50))
+
+    def function(x):
+        y = x @ table[1]
+        return (
+            x @ table,
+            x[:, 5:] @ table[0, 5:, ::-1],
+            tf.matmul(y, table[0], transpose_b=True) + table[1, :9, :1],
+        )
+
+    check_compiled(function, [normal(9, 70)])
+
+
+def test_integer_products_wrap():
+    a = (normal(20, 30) * 1e8).astype(np.int32)
+    check_compiled(lambda x: tf.matmul(x, x, transpose_b=True), [a])
+
+
+@pytest.mark.parametrize("size", [2, 4])
+def test_winograd_matrices_compute_a_correlation(size):
+    inputs, weights, outputs = transforms(size)
+    signal, taps = normal(size + 2, dtype=np.float64), normal(3, dtype=np.float64)
+    assert_close(outputs @ ((inputs @ signal) * (weights @ taps)), np.correlate(signal, taps), 1e-8)
+
+
+def winograd_size(function, x):
+    with Module(Target.host(), holds_support=True).writing():
+        (kernel,) = [k for step in kernels(function, x) for k in step.kernels if k.product]
+        return getattr(as_winograd(kernel), "size", None)
+
+
+@pytest.mark.parametrize(
+    "shape, filters, padding, size",
+    [
+        ((2, 29, 23, 35), 70, "SAME", 4),
+        ((1, 15, 16, 32), 33, "VALID", 2),
+        ((1, 6, 6, 32), 32, "SAME", None),
+    ],
+)
+def test_3x3_convolution(shape, filters, padding, size):
+    kernel, bias = tf.constant(normal(3, 3, shape[-1], filters)), tf.constant(normal(filters))
+
+    def function(x):
+        return tf.nn.relu(tf.nn.conv2d(x, kernel, 1, padding) + bias)
+
+    assert winograd_size(function, normal(*shape)) == size
+    check_compiled(function, [normal(*shape)])
+    others = [[normal(1, 3, 9, shape[-1])], [normal(3, 50, 4, shape[-1])]]
+    compiled = tf.function(function, input_signature=[tf.TensorSpec([None] * 3 + [shape[-1]])])
+    for (x,) in others:
+        assert_close(compiled(x), function(x))
+
+
+@pytest.mark.parametrize("strides, dilations", [(2, 1), (1, 2), ([1, 2], 1)])
+def test_strided_and_dilated_convolutions_are_direct(strides, dilations):
+    kernel = tf.constant(normal(3, 3, 32, 40))
+
+    def function(x):
+        return tf.nn.conv2d(x, kernel, strides, "SAME", dilations=dilations)
+
+    assert winograd_size(function, normal(1, 40, 40, 32)) is None
+    check_compiled(function, [normal(1, 40, 40, 32)])
