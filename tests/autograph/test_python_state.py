@@ -240,6 +240,19 @@ def test_maximum_iterations_option():
     assert [f(c(1), c(limit)).numpy() for limit in (0, 3, 50)] == [1, 8, 1024]
 
 
+def test_maximum_iterations_counts_those_that_were_unrolled():
+    @tf.function
+    def f(x):
+        while True:
+            tf.autograph.experimental.set_loop_options(maximum_iterations=3)
+            x *= 2
+            if x > 100:
+                break
+        return x
+
+    assert [f(c(x)).numpy() for x in (1, 60)] == [8, 120]
+
+
 def test_loop_over_a_dataset_relaxes_shapes():
     @tf.function
     def f(dataset):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from tfc.frontend.autograph.plan import LoopSite
 from tfc.frontend.branches import as_predicate
 from tfc.frontend.carried import UNUSED, Mismatch, Rebuild
 from tfc.frontend.checks import check
+from tfc.frontend.context import is_own_file
 from tfc.frontend.control_flow import iteration_limit
 from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.loops import Loop
@@ -33,6 +35,7 @@ class Lessons:
     """What earlier traces of the same body have shown."""
 
     relaxes_shapes: bool
+    unrolled: int  # The iterations that were traced before the loop, and count towards a limit.
     places: dict[Place, Any] = field(default_factory=dict)  # More state, and what it came to hold.
     shapes: dict[Place | None, Any] = field(default_factory=dict)  # None is the cursor's state.
     starts_as_none: str = ""
@@ -157,7 +160,7 @@ class LoopBody(Staged):
     def _limited(self, predicate: Tensor, again: Tensor) -> tuple[Tensor, Tensor]:
         if self.limit is None:
             return predicate, again
-        (limit,) = iteration_limit(self.limit)
+        limit = iteration_limit(self.limit)[0] - self.lessons.unrolled
         remaining = self.loop.carry(limit)
         with self.loop.inside():
             again, later = again & (remaining > 1), remaining - 1
@@ -216,8 +219,10 @@ class LoopBody(Staged):
             return self.loop.update(stand_in, later)
         except Mismatch as mismatch:
             if mismatch.aspect == "shape" and self.lessons.relaxes_shapes:
-                self.lessons.shapes[key] = _common_shapes(stand_in, later)
-                raise _Retrace from None
+                wider = _common_shapes(stand_in, later)
+                if repr(wider) != repr(self.lessons.shapes.get(key)):
+                    self.lessons.shapes[key] = wider
+                    raise _Retrace from None
             raise
 
     def _update_place(self, place: Place) -> Rebuild:
@@ -329,5 +334,9 @@ def set_loop_options(
     are hints, which change no result.
     """
     journal = watching()
-    if journal and isinstance(body := journal.open[-1], LoopBody) and body.flow.stack[-1] is body:
+    body = journal and journal.open[-1]
+    caller: Any = sys._getframe(1)
+    while is_own_file(caller.f_code.co_filename):
+        caller = caller.f_back
+    if isinstance(body, LoopBody) and body.frame is caller and body.flow.stack[-1] is body:
         body.set_options(maximum_iterations, shape_invariants)

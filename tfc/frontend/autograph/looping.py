@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -87,7 +88,7 @@ def _staged_for(flow: Flow, site: LoopSite, cursor: Cursor) -> Iterator[Any]:
         return fetch_if(not_(flow.exit.left), cursor, state)
 
     found, state = cursor.fetch(cursor.start())
-    yield from _staged(flow, site, found, state, iteration, cursor.relaxes_shapes)
+    yield from _staged(flow, site, found, state, iteration, Lessons(cursor.relaxes_shapes, 0))
     _end_loop(flow, site)
 
 
@@ -114,7 +115,7 @@ def while_loop(flow: Flow, site: LoopSite) -> Iterator[bool]:
 
     flow.stack.append(site)
     undecided = 0
-    while True:
+    for unrolled in itertools.count():
         flow.running()
         yield True
         condition = truth(flow.condition)
@@ -127,7 +128,9 @@ def while_loop(flow: Flow, site: LoopSite) -> Iterator[bool]:
         if condition is False:
             break
         if is_staged(condition):
-            yield from _staged(flow, site, as_predicate(condition), (), iteration, False)
+            yield from _staged(
+                flow, site, as_predicate(condition), (), iteration, Lessons(False, unrolled)
+            )
             break
         yield False
         flow.join(site, site.live, ends_iteration=True)
@@ -139,10 +142,9 @@ def while_loop(flow: Flow, site: LoopSite) -> Iterator[bool]:
 
 
 def _staged(
-    flow: Flow, site: LoopSite, predicate: Any, state: Any, iteration: Any, relaxes: bool
+    flow: Flow, site: LoopSite, predicate: Any, state: Any, iteration: Any, lessons: Lessons
 ) -> Iterator[Any]:
     """Trace the body into one loop. It is traced again only if that shows more state."""
-    lessons = Lessons(relaxes)
     while True:
         body = LoopBody(flow, site, predicate, state, lessons)
         flow.stack.append(body)
@@ -155,7 +157,8 @@ def _staged(
         if lessons.starts_as_none:
             break
     # `None` stands for "first iteration", so that one is traced on its own, before the loop.
-    if lessons.starts_as_none not in flow.plan.unsure:
+    is_checked = lessons.starts_as_none not in flow.plan.unsure
+    if is_checked:
         check(predicate, unsure.problem(lessons.starts_as_none))
     live = site.live._replace(here=site.live_between)
     first = _FirstIteration(predicate, flow.frame, Site(site.line, live), flow)
@@ -163,11 +166,12 @@ def _staged(
     flow.stack.append(first)
     again, state = yield from iteration(state, first)
     if flow.running():
-        yield from _staged(flow, site, as_predicate(again), state, iteration, relaxes)
+        rest = Lessons(lessons.relaxes_shapes, lessons.unrolled + 1)
+        yield from _staged(flow, site, as_predicate(again), state, iteration, rest)
     flow.join(first, live)
     flow.stack.pop()
     first.leave()
-    first.allow_for_no_iteration(flow, is_checked=lessons.starts_as_none not in flow.plan.unsure)
+    first.allow_for_no_iteration(flow, is_checked)
     first.close(live)
 
 
