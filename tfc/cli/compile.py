@@ -96,7 +96,7 @@ def compile_(
 
     output = None if str(output) == "-" else output
     _check_output(source, output, emit)
-    specialized = specialize(_choose(source, read_source(source), chosen), shapes)
+    specialized = specialize(_choose(source, read_source(source, chosen), chosen), shapes)
     if emit == "ir":
         functions = [signature.function for signature in specialized.signatures.values()]
         write_functions(functions, output, compact=False)

@@ -30,6 +30,7 @@ from tfc.saved_model.signatures import (
     as_signature,
     signatures_of,
 )
+from tfc.saved_model.tensorflow.recognition import tensorflow_directory
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,13 @@ class Signature:
         }
 
 
-def read_source(source: str) -> dict[str, Signature]:
-    """Its signatures, by name."""
+def read_source(source: str, chosen: Sequence[str] = ()) -> dict[str, Signature]:
+    """Its signatures, by name. If some are `chosen`, the others may be left out."""
     file, colon, name = source.rpartition(":")
+    if directory := tensorflow_directory(Path(source)):
+        from tfc.saved_model.tensorflow.loading import load_tensorflow_model
+
+        return _of_object(load_tensorflow_model(directory, required=chosen))
     if os.path.isdir(source):
         return _of_object(saved_model.load(source))
     if colon and file.endswith(".py"):

@@ -134,8 +134,6 @@ def _sync(directory: Path) -> None:
 @contextlib.contextmanager
 def reading(directory: Path) -> Iterator[Reader]:
     if not contains_saved_model(directory):
-        if (directory / "saved_model.pb").exists():
-            raise OSError(f"{directory} is a TensorFlow SavedModel, which tfc cannot read.")
         raise FileNotFoundError(f"{directory} is not a saved model: it has no {MANIFEST}.")
     with _locked(directory, fcntl.LOCK_SH):
         yield Reader(directory)

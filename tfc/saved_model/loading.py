@@ -28,6 +28,7 @@ from tfc.saved_model import structures, tensors
 from tfc.saved_model.directory import MANIFEST, Reader, reading
 from tfc.saved_model.restored import CallableRestoredModule, RestoredFunction, RestoredModule
 from tfc.saved_model.signatures import SERVING, as_signature
+from tfc.saved_model.tensorflow.recognition import tensorflow_directory
 
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
@@ -37,9 +38,13 @@ def load(
     tags: str | Iterable[str] | None = None,
     options: None = None,
 ) -> Any:
-    """The object that `save` wrote, with its `signatures`. Nothing in the directory is run."""
+    """The object that `save` or TensorFlow 2 wrote, with its `signatures`. Nothing in it is run."""
     if options is not None:
         raise NotImplementedError("tfc's tf.saved_model.load takes no options.")
+    if directory := tensorflow_directory(Path(export_dir)):
+        from tfc.saved_model.tensorflow.loading import load_tensorflow_model  # It loads every op.
+
+        return load_tensorflow_model(directory, tags)
     if tags is not None and set([tags] if isinstance(tags, str) else tags) != {SERVING}:
         raise ValueError(f"A tfc model has only the tag {SERVING!r}, not {tags!r}.")
     with reading(Path(export_dir)) as reader, init_scope():

@@ -1,0 +1,44 @@
+"""Record TensorFlow's definition of each op that the importer has a rule for.
+
+    python record_definitions.py
+
+Run it after adding a rule. tfc/saved_model/tensorflow/definitions.py describes the result.
+"""
+
+import json
+
+from tensorflow.python.framework import op_def_registry
+
+from tfc.saved_model.tensorflow import schema
+from tfc.saved_model.tensorflow.definitions import RECORD, unpack
+from tfc.saved_model.tensorflow.rules import RULES
+
+
+def argument(definition):
+    if definition.type_list_attr:
+        return [definition.type_list_attr]
+    dtype = definition.type_attr or definition.type
+    return [definition.number_attr, dtype] if definition.number_attr else dtype
+
+
+def default(definition):
+    if definition.HasField("default_value"):
+        return unpack(schema.AttrValue(definition.default_value.SerializeToString()))
+    return None
+
+
+def record():
+    lines = []
+    for op in sorted(RULES):
+        definition = op_def_registry.get(op)
+        entry = {
+            "inputs": [argument(each) for each in definition.input_arg],
+            "outputs": {each.name: argument(each) for each in definition.output_arg},
+            "attributes": {each.name: default(each) for each in definition.attr},
+        }
+        lines.append(f'"{op}": {json.dumps(entry)}')
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+if __name__ == "__main__":
+    RECORD.write_text(record())

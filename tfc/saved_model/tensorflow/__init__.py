@@ -1,0 +1,1 @@
+"""Imports TensorFlow 2 SavedModels, without TensorFlow. docs/tensorflow-models.md describes it."""
