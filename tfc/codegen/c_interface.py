@@ -48,6 +48,7 @@ from tfc.codegen.support.context import (
 )
 from tfc.codegen.support.memory import LARGEST_ALLOCATION, Block, copy_bytes
 from tfc.codegen.support.objects import Box
+from tfc.codegen.support.pages import obtain_memory, return_memory
 from tfc.codegen.support.threads import MOST_THREADS, count_pool_users
 from tfc.ir import dtypes
 from tfc.ir.graph import Function
@@ -163,7 +164,7 @@ class Interface(NamedTuple):
         model.threads, model.random_state = smaller(threads.value, MOST_THREADS), model.random
         model.random.store(seed.value)
         for number, array in enumerate(self.state):
-            data = memory.aligned_memory(const(max(array.nbytes, 1)))
+            data = obtain_memory(const(max(array.nbytes, 1)))
             with refusing_if(
                 data == NULL, errors.RESOURCE_EXHAUSTED, "cannot allocate the variables"
             ):
@@ -177,7 +178,7 @@ class Interface(NamedTuple):
         with if_(model.address != NULL):
             _forget_last_call(model)
             with loop(0, len(self.state)) as number:
-                c_function("free", None, model.variables.load(POINTER, number))
+                return_memory(model.variables.load(POINTER, number))
             c_function("free", None, model)
             count_pool_users(-1)
 

@@ -17,7 +17,7 @@ from tfc.codegen.llvm.values import I32
 from tfc.codegen.lowering import prepare
 from tfc.codegen.program.frame import Resources
 from tfc.codegen.program.regions import FUNCTION_PARAMETERS, emit_function
-from tfc.codegen.support.memory import ALIGNMENT
+from tfc.codegen.support.pages import ALIGNMENT
 from tfc.codegen.target import Target
 from tfc.ir.graph import Function
 from tfc.runtime.abi import DESCRIPTION_MARKER

@@ -9,10 +9,11 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 _serials = itertools.count()
+_NO_SYMBOLS: frozenset[Symbol] = frozenset()
 
 
 class Atom:
@@ -23,7 +24,7 @@ class Atom:
     high: float
     symbols: frozenset[Symbol]
 
-    @property
+    @cached_property
     def dim(self) -> Expression:
         return Expression((((self,), 1),))
 
@@ -83,13 +84,7 @@ class Expression:
     def __mul__(self, other: Dim) -> Dim:
         if not isinstance(other, int | Expression):
             return NotImplemented
-        if other == 1:
-            return self
-        return from_terms(
-            (tuple(sorted(left + right, key=lambda atom: atom.key)), a * b)
-            for left, a in self.terms
-            for right, b in terms_of(other)
-        )
+        return self if other == 1 else _multiply(self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -157,6 +152,15 @@ def from_terms(terms: Iterable[tuple[Monomial, int]]) -> Dim:
     return Expression(tuple(sorted(kept, key=lambda term: [atom.key for atom in term[0]])))
 
 
+@lru_cache(1024)
+def _multiply(a: Dim, b: Dim) -> Dim:
+    return from_terms(
+        (tuple(sorted(left + right, key=lambda atom: atom.key)), left_factor * right_factor)
+        for left, left_factor in terms_of(a)
+        for right, right_factor in terms_of(b)
+    )
+
+
 def _sort_key(dim: Dim) -> tuple[Any, ...]:
     return tuple((tuple(atom.key for atom in atoms), factor) for atoms, factor in terms_of(dim))
 
@@ -176,9 +180,13 @@ def as_symbol(dim: Dim | None) -> Symbol | None:
 
 def symbols_in(item: object) -> frozenset[Symbol]:
     """The symbols of a dimension, or of all the dimensions in nested tuples."""
-    if isinstance(item, tuple):
-        return frozenset().union(*map(symbols_in, item))
-    return item.symbols if isinstance(item, Expression) else frozenset()
+    if isinstance(item, Expression):
+        return item.symbols
+    found = _NO_SYMBOLS
+    for each in item if type(item) is tuple else ():
+        if type(each) is not int and (symbols := symbols_in(each)):
+            found |= symbols
+    return found
 
 
 def is_static(shape: Iterable[Dim | None]) -> bool:
@@ -207,6 +215,7 @@ def bounds(dim: Dim) -> tuple[float, float]:
     return low, high
 
 
+@lru_cache(1024)
 def at_least(a: Dim, b: Dim) -> bool:
     """Whether `a >= b` is certain."""
     difference = a - b
@@ -316,8 +325,15 @@ def substitute(item: Any, values: Mapping[Symbol, Dim]) -> Any:
     """Replace symbols in a dimension, or in all the dimensions in nested tuples."""
     if type(item) is tuple:
         return tuple(substitute(each, values) for each in item)
-    if not isinstance(item, Expression) or not any(symbol in values for symbol in item.symbols):
+    if not isinstance(item, Expression):
         return item
+    changes = frozenset((x, values[x]) for x in item.symbols if values.get(x, x.dim) != x.dim)
+    return _substitute(item, changes) if changes else item
+
+
+@lru_cache(1024)
+def _substitute(item: Expression, changes: frozenset[tuple[Symbol, Dim]]) -> Dim:
+    values = dict(changes)
 
     def replace(atom: Atom) -> Dim:
         if isinstance(atom, Call):

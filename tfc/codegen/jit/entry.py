@@ -21,6 +21,7 @@ from tfc.codegen.support.memory import (
     take_strings,
 )
 from tfc.codegen.support.objects import Box, element_count, shape_fits
+from tfc.codegen.support.pages import return_memory
 from tfc.runtime import errors
 
 MOST_VALUES = 512  # Of arguments, and of results. Beyond that, Python does the marshalling.
@@ -188,7 +189,7 @@ def run_function(
 
 @routine(POINTER)
 def _free_capsule(capsule: Val) -> None:
-    c_function("free", None, c_function("PyCapsule_GetPointer", POINTER, capsule, NULL))
+    return_memory(c_function("PyCapsule_GetPointer", POINTER, capsule, NULL))
 
 
 @routine(Context, Box, POINTER, I64, I64, result=POINTER)

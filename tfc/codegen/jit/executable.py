@@ -19,6 +19,7 @@ from tfc.codegen.llvm.values import I32
 from tfc.codegen.lowering import prepare
 from tfc.codegen.program.frame import Resources
 from tfc.codegen.program.regions import FUNCTION_PARAMETERS, emit_function
+from tfc.codegen.support.pages import IS_GUARDED, guarded_copy
 from tfc.codegen.target import Target
 from tfc.ir.graph import Function
 from tfc.ir.passes.refine import assigned_parameters
@@ -78,6 +79,8 @@ class Executable:
         self.profile = resources.profile or []
         self._host_calls = resources.host_calls
         self._constants = resources.constants
+        if IS_GUARDED and not is_profiled:
+            self._constants = list(map(guarded_copy, self._constants))
         self._table = np.array([array.ctypes.data for array in self._constants], np.int64)
 
     def call(self, arguments: Sequence[Any]) -> list[Any]:
@@ -91,7 +94,7 @@ class Executable:
     def has_entry_point(self) -> bool:
         types = [getattr(type_, "content", type_) for type_ in (*self.parameters, *self.results)]
         return (
-            not self._host_calls
+            not (self._host_calls or IS_GUARDED)
             and max(len(self.parameters), len(self.results)) <= entry.MOST_VALUES
             and all(isinstance(x, TensorType) and not x.dtype.numpy.hasobject for x in types)
         )

@@ -15,6 +15,7 @@ from tfc.codegen.program.frame import HostCall
 from tfc.codegen.support import memory, objects, strings
 from tfc.codegen.support.context import Context, TensorView
 from tfc.codegen.support.memory import Block
+from tfc.codegen.support.pages import IS_GUARDED, guarded_copy
 from tfc.ir import dtypes
 from tfc.ir.dtypes import DType
 from tfc.ir.primitives.effects import call_host
@@ -107,6 +108,7 @@ class Call:
                 self.variables[number] = argument, type_.content.dtype
             elif isinstance(type_, TensorType):
                 array, shape = self._encode(argument, type_.dtype), np.array(argument.shape, _WORD)
+                array = guarded_copy(array) if IS_GUARDED else array
                 self.alive += array, shape
                 self.views[number, :2] = array.ctypes.data, shape.ctypes.data
             else:

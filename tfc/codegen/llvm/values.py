@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -20,6 +21,7 @@ F32, F64 = dtypes.float32, dtypes.float64
 _NAMES = {"bool": "i1", "pointer": "ptr", "float32": "float", "float64": "double"}
 
 
+@functools.cache
 def type_name(dtype: DType, lanes: int = 1) -> str:
     scalar = _NAMES.get(dtype.name) or f"i{8 * dtype.size}"
     return scalar if lanes == 1 else f"<{lanes} x {scalar}>"

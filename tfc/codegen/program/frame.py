@@ -19,7 +19,8 @@ from tfc.codegen.llvm.routines import address_table
 from tfc.codegen.llvm.values import I64, NULL, POINTER, Val, c_string, const
 from tfc.codegen.support import context as support
 from tfc.codegen.support.context import Context, TensorView
-from tfc.codegen.support.memory import ALIGNMENT, Block, allocate, release, retain
+from tfc.codegen.support.memory import Block, allocate, release, retain
+from tfc.codegen.support.pages import ALIGNMENT
 from tfc.codegen.support.strings import encode_text
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.graph import Location, Value

@@ -8,17 +8,14 @@ on, and so whether an update may happen in place.
 
 from __future__ import annotations
 
-from tfc.codegen.llvm.flow import forever, if_, if_else, local, loop, return_, stack_memory
-from tfc.codegen.llvm.module import current
+from tfc.codegen.llvm.flow import forever, if_, if_else, local, loop, return_
 from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, routine
-from tfc.codegen.llvm.values import BOOL, I8, I32, I64, NULL, POINTER, Val, const, intrinsic, larger
+from tfc.codegen.llvm.values import BOOL, I8, I64, NULL, POINTER, Val, const, intrinsic, larger
 from tfc.codegen.support.context import SIZE_CLASSES, Context, set_error
+from tfc.codegen.support.pages import ALIGNMENT, IS_GUARDED, obtain_memory, return_memory
 from tfc.runtime import errors
 
-ALIGNMENT = 64
 LARGEST_ALLOCATION = 2**46
-_HUGE_PAGES_FROM = 4 * 2**20
-_MADV_HUGEPAGE = 14
 
 
 class Block(Record):
@@ -31,14 +28,6 @@ class Block(Record):
     next = Field(POINTER)
     _padding = Inline()
     data = Inline(0)
-
-
-def aligned_memory(size: Val) -> Val:
-    """Null if there is none."""
-    slot = stack_memory(8)
-    slot.store(NULL)
-    c_function("posix_memalign", I32, slot, ALIGNMENT, size)
-    return slot.load(POINTER)
 
 
 def copy_bytes(destination: Val, source: Val, size: Val | int) -> None:
@@ -63,6 +52,8 @@ def allocate(context: Context, size: Val) -> Block:
     with if_((size < 0) | (size > LARGEST_ALLOCATION), rarely=True):
         report_exhaustion(context, size)
         return_(NULL)
+    if IS_GUARDED:
+        return Block(_new_block(context, 0, size))
     # Four classes for each power of two.
     last = larger(size, ALIGNMENT) - 1
     shift = 61 - intrinsic("ctlz", last, flags=[const(0, BOOL)])
@@ -83,14 +74,11 @@ def allocate(context: Context, size: Val) -> Block:
 
 @routine(Context, I64, I64, result=POINTER)
 def _new_block(context: Context, size_class: Val, capacity: Val) -> Block:
-    block = Block(aligned_memory(capacity + Block.size))
+    block = Block(obtain_memory(capacity + Block.size))
     with if_(block.address == NULL):
         report_exhaustion(context, capacity)
         return_(NULL)
-    if "linux" in current.function.module.target.triple:
-        with if_(capacity >= _HUGE_PAGES_FROM):
-            first_page = ((block.address.to(I64) + 4095) & -4096).to(POINTER)
-            c_function("madvise", I32, first_page, capacity - 4096, const(_MADV_HUGEPAGE, I32))
+    block.references, block.children = 1, 0
     block.size_class, block.capacity = size_class, capacity
     block.previous, block.next = NULL, context.blocks
     with if_(context.blocks != NULL):
@@ -115,13 +103,17 @@ def release(context: Context, block: Block) -> None:
     with if_(block.references == 0):
         with loop(0, block.children) as child:
             release(context, block.data.load(POINTER, child))
+        if IS_GUARDED:
+            detach(context, block)
+            return_memory(block)
+            return
         block.next_free = context.free_lists.load(POINTER, block.size_class)
         context.free_lists.store(block.address, block.size_class)
 
 
 @routine(Context, Block)
 def detach(context: Context, block: Block) -> None:
-    """Hand a block over to someone who will `free` it."""
+    """Hand a block over to someone who will pass it to `return_memory`."""
     with if_else(block.previous == NULL) as (first, later):
         with first:
             context.blocks = block.next
@@ -169,8 +161,8 @@ def free_everything(context: Context) -> None:
         block = Block(context.blocks)
         done.when(block.address == NULL)
         context.blocks = block.next
-        c_function("free", None, block)
+        return_memory(block)
     zero_bytes(context.free_lists, 8 * SIZE_CLASSES)
-    c_function("free", None, context.scratch)
+    return_memory(context.scratch)
     context.scratch, context.scratch_size, context.owned_bytes = NULL, 0, 0
     free_chain(take_strings(context))

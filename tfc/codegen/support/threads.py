@@ -23,7 +23,8 @@ from tfc.codegen.llvm.values import (
     smaller,
 )
 from tfc.codegen.support.context import Context, announce_long_work
-from tfc.codegen.support.memory import ALIGNMENT, aligned_memory, report_exhaustion, zero_bytes
+from tfc.codegen.support.memory import report_exhaustion, zero_bytes
+from tfc.codegen.support.pages import ALIGNMENT, IS_GUARDED, obtain_memory, return_memory
 from tfc.codegen.support.subnormals import flush_subnormals
 from tfc.runtime import errors
 
@@ -153,9 +154,10 @@ def launch(
     useful = smaller(count, work / (PARALLEL_WORK // 2))
     threads = larger(smaller(context.threads, useful), 1)
     scratch_size = (scratch_size + (ALIGNMENT - 1)) & -ALIGNMENT
-    with if_((needed := scratch_size * threads) > context.scratch_size, rarely=True):
-        c_function("free", None, context.scratch)
-        context.scratch = aligned_memory(needed)
+    needed, kept = scratch_size * threads, context.scratch_size
+    with if_(needed != kept if IS_GUARDED else needed > kept, rarely=True):
+        return_memory(context.scratch)
+        context.scratch = obtain_memory(needed)
         context.scratch_size = select(context.scratch == NULL, 0, needed)
         with if_(context.scratch == NULL):
             report_exhaustion(context, needed)

@@ -1,0 +1,75 @@
+"""Where memory comes from: the C library, or with TFC_GUARD_PAGES set, pages of its own.
+
+In that debug mode every allocation ends exactly at a page that cannot be touched, and is unmapped
+when it is freed. A kernel that goes one byte too far, or uses a dead buffer, crashes at once.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+
+import numpy as np
+
+from tfc.codegen.llvm.flow import if_, return_, stack_memory
+from tfc.codegen.llvm.module import current
+from tfc.codegen.llvm.routines import c_function, routine
+from tfc.codegen.llvm.values import I32, I64, NULL, POINTER, Val, const
+
+ALIGNMENT = 64
+IS_GUARDED = bool(os.environ.get("TFC_GUARD_PAGES"))
+
+_PAGE = mmap.PAGESIZE
+_HUGE_PAGES_FROM = 4 * 2**20
+_MADV_HUGEPAGE = 14
+
+
+@routine(I64, result=POINTER)
+def obtain_memory(size: Val) -> Val:
+    """Null if there is none."""
+    if IS_GUARDED:
+        return _map_with_guard(size)
+    slot = stack_memory(8)
+    slot.store(NULL)
+    c_function("posix_memalign", I32, slot, ALIGNMENT, size)
+    memory = slot.load(POINTER)
+    if "linux" in current.function.module.target.triple:
+        with if_((size >= _HUGE_PAGES_FROM) & (memory != NULL)):
+            first_page = ((memory.to(I64) + 4095) & -4096).to(POINTER)
+            c_function("madvise", I32, first_page, size - 4096, const(_MADV_HUGEPAGE, I32))
+    return memory
+
+
+@routine(POINTER)
+def return_memory(memory: Val) -> None:
+    if not IS_GUARDED:
+        c_function("free", None, memory)
+        return
+    with if_(memory != NULL):
+        c_function("munmap", I32, memory.load(POINTER, -2), memory.load(I64, -1))
+
+
+def _map_with_guard(size: Val) -> Val:
+    """The two words before the memory say what to unmap."""
+    usable = (size + (16 + _PAGE - 1)) & -_PAGE
+    access, kind = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANON
+    flags = (const(each, I32) for each in (access, kind, -1))
+    start = c_function("mmap", POINTER, NULL, usable + _PAGE, *flags, 0)
+    with if_(start.to(I64) == -1):
+        return_(NULL)
+    c_function("mprotect", I32, start.at(usable), _PAGE, const(0, I32))
+    memory = start.at(usable - size)
+    memory.store(start, -2)
+    memory.store(usable + _PAGE, -1)
+    return memory
+
+
+def guarded_copy(array: np.ndarray) -> np.ndarray:
+    """A copy that ends at a guard page, for the inputs and constants of the debug mode."""
+    usable = array.nbytes + -array.nbytes % _PAGE
+    pages = np.frombuffer(mmap.mmap(-1, usable + _PAGE), np.uint8)
+    ctypes.CDLL(None).mprotect(ctypes.c_void_p(pages.ctypes.data + usable), _PAGE, 0)
+    copy = np.ndarray(array.shape, array.dtype, pages, usable - array.nbytes)
+    copy[...] = array
+    return copy
