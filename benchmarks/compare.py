@@ -57,16 +57,21 @@ def seconds_per_call(call, repeats):
     return (time.perf_counter() - start) / repeats
 
 
-def measure(engine, build, inputs):
-    call, inputs = prepare(engine, build, inputs)
-    first_call = seconds_per_call(call, 1)
-    result = np.array(call())  # the second call, so that a stateful workload shows its update
+def best_seconds(call):
     repeats = 1
     while (seconds := seconds_per_call(call, repeats)) * repeats < SAMPLE_SECONDS:
         repeats *= 2
     deadline = time.perf_counter() + SAMPLING_SECONDS
     while time.perf_counter() < deadline:
         seconds = min(seconds, seconds_per_call(call, repeats))
+    return seconds
+
+
+def measure(engine, build, inputs):
+    call, inputs = prepare(engine, build, inputs)
+    first_call = seconds_per_call(call, 1)
+    result = np.array(call())  # the second call, so that a stateful workload shows its update
+    seconds = best_seconds(call)
     return {"seconds": seconds, "first_call": first_call, "result": result, "inputs": inputs}
 
 
