@@ -28,6 +28,7 @@ FUNCTION_PARAMETERS = (Context, POINTER, POINTER, POINTER)
 # Loops ask the host whether to stop each time that they have used up this much.
 _POLL_INTERVAL = 1 << 16
 _KERNEL_STEP_COST = 1 << 10
+_SHORT_BODY, _SHORT_BODY_COPIES = 24, 4
 
 
 def emit_function(
@@ -154,17 +155,21 @@ class _Regions:
         predicate, *initial = op.operands
         joints = [_Joint(frame, parameter.type, body.defines) for parameter in body.parameters]
         self._send(joints, initial, [frame.take(value) for value in initial])
-        has_kernels = any(not is_scalar(x.type) for each in body.walk() for x in each.results)
-        with if_(frame.data(predicate)), forever() as done, frame.scope():
-            pairs = zip(joints, body.parameters, strict=True)
-            again, *state = self.run(
-                body, {x: joint.receive(x, body.defines) for joint, x in pairs}
-            )
-            self._send(joints, body.results[1:], state)
+        ops = list(body.walk())
+        has_kernels = any(not is_scalar(x.type) for each in ops for x in each.results)
+        is_short = len(ops) <= _SHORT_BODY and not any(x.primitive is prims.while_ for x in ops)
+        with if_(frame.data(predicate)), forever() as done:
+            # In a short loop even counting the fuel shows, so several iterations share one count.
+            for _ in range(_SHORT_BODY_COPIES if is_short and not has_kernels else 1):
+                with frame.scope():
+                    pairs = zip(joints, body.parameters, strict=True)
+                    state = {x: joint.receive(x, body.defines) for joint, x in pairs}
+                    again, *later = self.run(body, state)
+                    self._send(joints, body.results[1:], later)
+                done.when(~again.data)
             self.fuel.value -= _KERNEL_STEP_COST if has_kernels else 1
             with if_(self.fuel.value < 0, rarely=True):
                 self.fuel.value = _POLL_INTERVAL
                 poll(frame.context)
-            done.when(~again.data)
         for joint, result in zip(joints, op.results, strict=True):
             frame.define(result, joint.receive(result, op.defines))
