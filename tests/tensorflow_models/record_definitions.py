@@ -1,11 +1,13 @@
 """Record TensorFlow's definition of each op that the importer has a rule for.
 
-    python record_definitions.py
+    python record_definitions.py [FILE]
 
 Run it after adding a rule. tfc/saved_model/tensorflow/definitions.py describes the result.
 """
 
 import json
+import sys
+from pathlib import Path
 
 from tensorflow.python.framework import op_def_registry
 
@@ -41,4 +43,4 @@ def record():
 
 
 if __name__ == "__main__":
-    RECORD.write_text(record())
+    Path(sys.argv[1] if sys.argv[1:] else RECORD).write_text(record())

@@ -17,7 +17,7 @@ from tfc.runtime.errors import InternalError, OpError
 from tfc.saved_model.tensorflow import schema, values
 from tfc.saved_model.tensorflow.graphs import Graph, Library, Node
 from tfc.saved_model.tensorflow.rules import RULES
-from tfc.saved_model.tensorflow.rules.registry import is_plain, narrowed
+from tfc.saved_model.tensorflow.rules.registry import is_plain, ranked
 from tfc.saved_model.tensorflow.wire import MalformedError
 
 
@@ -77,14 +77,14 @@ class Translator:
         )
 
     def _checked(self, node: Node, results: list[Any]) -> list[Any]:
-        """Results have the dtypes that the op declares, and any sizes that TensorFlow inferred."""
+        """Results have the dtypes that the op declares, and any rank that TensorFlow inferred."""
         for result, number in zip(results, node.outputs().values(), strict=True):
             if is_plain(result) and result.dtype is not values.DTYPES.get(number):
                 raise TypeError(f"its result would be {result.dtype.name}, unlike TensorFlow's")
         if "_output_shapes" not in node.attributes:
             return results
         shapes = self._attribute(node, "_output_shapes")
-        return list(map(narrowed, results, shapes)) if len(shapes) == len(results) else results
+        return list(map(ranked, results, shapes)) if len(shapes) == len(results) else results
 
     def _attribute(self, node: Node, name: str) -> Any:
         kind, content = node.attributes[name]

@@ -11,7 +11,7 @@ from tfc.frontend.branches import as_predicate
 from tfc.frontend.control_flow import stage_loop
 from tfc.frontend.shape import TensorShape
 from tfc.frontend.tensor import Tensor
-from tfc.saved_model.tensorflow.rules.registry import is_plain, narrowed, rule, rules
+from tfc.saved_model.tensorflow.rules.registry import is_plain, ranked, rule, rules
 
 rule("Identity", "IdentityN", "Snapshot", "PlaceholderWithDefault", takes_handles=True)(lambda x: x)
 rule("PartitionedCall", "StatefulPartitionedCall", takes_handles=True)(lambda inputs, f: f(inputs))
@@ -46,14 +46,22 @@ def _while(
     changing = [
         at for at, x in enumerate(inputs) if isinstance(x, Tensor) and not body.forwards(at)
     ]
-    shapes = [output_shapes[at] if output_shapes else TensorShape(None) for at in changing]
+    shapes = output_shapes or [TensorShape(None)] * len(inputs)
+    first = [ranked(inputs[at], shapes[at]) for at in changing]
+    invariants: Any = [
+        x.shape.most_specific_common_supertype([shapes[at]]) if is_plain(x) else None
+        for at, x in zip(changing, first, strict=True)
+    ]
 
     def state_of(values: list[Any]) -> list[Tensor]:
         if any(
             x is not y for x, y in zip(inputs, values, strict=True) if not isinstance(x, Tensor)
         ):
             raise NotImplementedError("a loop cannot swap one variable for another")
-        return [narrowed(values[at], shape) for at, shape in zip(changing, shapes, strict=True)]
+        return [
+            values[at] if shape is None else tf.ensure_shape(values[at], shape)
+            for at, shape in zip(changing, invariants, strict=True)
+        ]
 
     def values_of(state: Sequence[Tensor]) -> list[Any]:
         changed = dict(zip(changing, state, strict=True))
@@ -66,8 +74,4 @@ def _while(
         later = state_of(body(values_of(state)))
         return goes_on(later), later
 
-    first = state_of(inputs)
-    invariants: Any = [
-        shape if is_plain(x) else None for x, shape in zip(first, shapes, strict=True)
-    ]
     return values_of(stage_loop(goes_on(first), first, invariants, step))

@@ -93,13 +93,13 @@ def _padding(padding: str, explicit: Sequence[int]) -> Any:
 
 
 def _convolution(convolve: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    return lambda x, kernel, strides, padding, data_format, dilations, explicit_paddings: convolve(
-        x, kernel, strides, _padding(padding, explicit_paddings), data_format, dilations
+    return lambda x, kernel, strides, padding, data_format, dilations, explicit_paddings=(): (
+        convolve(x, kernel, strides, _padding(padding, explicit_paddings), data_format, dilations)
     )
 
 
 def _pooling(pool: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    return lambda x, ksize, strides, padding, data_format, explicit_paddings: pool(
+    return lambda x, ksize, strides, padding, data_format, explicit_paddings=(): pool(
         x, ksize, strides, _padding(padding, explicit_paddings), data_format
     )
 

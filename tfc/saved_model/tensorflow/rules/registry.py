@@ -57,9 +57,11 @@ def is_plain(value: Any) -> bool:
     return isinstance(value, Tensor) and isinstance(value.type, TensorType)
 
 
-def narrowed(value: Any, shape: TensorShape) -> Any:
-    """`value`, with whatever `shape` adds to what is known of it."""
-    if not is_plain(value) or value.shape.is_subtype_of(shape):
-        return value
-    # TensorFlow never checks the shapes that it records, so a stale one must not be an error.
-    return tf.ensure_shape(value, shape) if shape.is_compatible_with(value.shape) else value
+def ranked(value: Any, recorded: TensorShape) -> Any:
+    """`value`, with the rank that TensorFlow inferred if tfc could infer none.
+
+    TensorFlow never checks the sizes that it records, and some are wrong, so they are not used.
+    """
+    if is_plain(value) and value.shape.rank is None and recorded.rank is not None:
+        return tf.ensure_shape(value, [None] * recorded.rank)
+    return value

@@ -1,0 +1,323 @@
+"""Export the SavedModels that test single features of the importer, with TensorFlow.
+
+    python export_features.py DIRECTORY [NAME ...]
+
+NAME.npz is as export.py writes it, except that a call is named `<number>:<signature>`.
+All but `keras3_layers` are already exported beside this file. `keras2` needs tf-keras.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+rng = np.random.default_rng(0)
+raw = tf.raw_ops
+
+
+def floats(*shape):
+    return rng.standard_normal(shape).astype(np.float32)
+
+
+def save(root, directory, **cases):
+    """Each case is a function and its inputs. The first axis of each input is left open."""
+    signatures = {}
+    for name, (function, *inputs) in cases.items():
+        specs = [
+            tf.TensorSpec([None, *x.shape[1:]][: x.ndim], x.dtype, f"x{position}")
+            for position, x in enumerate(map(tf.constant, inputs))
+        ]
+        signatures[name] = tf.function(function).get_concrete_function(*specs)
+    tf.saved_model.save(root, str(directory), signatures)
+    loaded, record = tf.saved_model.load(str(directory)), {}
+    for call, (name, (_, *inputs)) in enumerate(cases.items()):
+        named = {f"x{position}": tf.constant(x) for position, x in enumerate(inputs)}
+        for direction, tensors in (("in", named), ("out", loaded.signatures[name](**named))):
+            for key, tensor in tensors.items():
+                dtype = bytes if tensor.dtype == tf.string else None
+                record[f"{call}:{name}/{direction}/{key}"] = np.array(tensor.numpy(), dtype)
+    np.savez_compressed(directory.with_suffix(".npz"), **record)
+
+
+def tensor_lists(x):
+    rows = tf.TensorArray(tf.float32, tf.shape(x)[0]).unstack(x)
+    sparse = tf.TensorArray(tf.float32, 6, element_shape=[3]).scatter([4, 0, 1, 2], x)
+    pieces = tf.TensorArray(tf.float32, 2, infer_shape=False, element_shape=[None, 3])
+    pieces = pieces.split(x, [1, 3])
+    grown = tf.TensorArray(tf.float32, 0, dynamic_size=True).write(2, x[0])
+    pushed = raw.EmptyTensorList(element_shape=[3], max_num_elements=-1, element_dtype=tf.float32)
+    pushed = raw.TensorListPushBack(input_handle=pushed, tensor=x[1])
+    pushed = raw.TensorListResize(input_handle=pushed, size=2)
+    stacked = raw.TensorListStack(input_handle=pushed, element_shape=[3], element_dtype=tf.float32)
+    read = [rows.gather([2, 0]), rows.size(), sparse.stack(), sparse.read(5), pieces.read(1)]
+    return [*read, pieces.concat(), grown.stack(), stacked]
+
+
+def control_flow(x, n):
+    def grow(i, rows):
+        inner = tf.while_loop(lambda y: tf.reduce_sum(y * y) > 1, lambda y: [y / 2], [rows])[0]
+        return i + 1, tf.concat([rows, inner[:1] + x[i]], 0)
+
+    invariants = [tf.TensorShape([]), tf.TensorShape([None, 3])]
+    grown = tf.while_loop(lambda i, _: i < n, grow, [0, tf.ones([1, 3])], invariants)[1]
+    limited = tf.while_loop(lambda i: i < 100, lambda i: [i + n], [0], maximum_iterations=4)[0]
+    branches = [lambda: x[0], lambda: x[1] * 2, lambda: -x[2]]
+    uneven = tf.cond(n > 2, lambda: x[:1], lambda: x)
+    return [grown, limited, uneven, *(tf.switch_case(at, branches) for at in (n - 2, n + 9))]
+
+
+def rearrangements(x):
+    lengths = tf.range(tf.shape(x)[0]) + 2
+    stitched = tf.dynamic_stitch([[0, 3], [[1], [2]]], [x[:, 0], x[:, 1:2]])
+    masks = {"begin": [0, 1], "end": [0, 4], "strides": [1, 2], "ellipsis_mask": 1}
+    return [
+        tf.nn.space_to_depth(x, 2),
+        tf.nn.depth_to_space(x, 2),
+        tf.space_to_batch(x, [2, 3], [[1, 1], [0, 2]]),
+        tf.batch_to_space(x, [2], [[1, 2]]),
+        tf.reverse_sequence(x, lengths, seq_axis=2),
+        stitched,
+        raw.TensorStridedSliceUpdate(input=x, value=x[..., :2], **masks),
+        raw.Select(condition=lengths > 2, x=x, y=-x),
+        raw.Bucketize(input=x, boundaries=[-1.0, 0.0, 0.5]),
+        tf.nn.local_response_normalization(x, 1, 2.0, 0.5, 0.75),
+    ]
+
+
+def resizing(x):
+    old = tf.compat.v1.image
+    return [
+        *(tf.image.resize(x, [3, 7], method) for method in ("bicubic", "area", "lanczos3")),
+        tf.image.resize(x, [2, 3], antialias=True),
+        *(
+            resize(x, [7, 3], align_corners=aligned)
+            for resize in (old.resize_bilinear, old.resize_nearest_neighbor)
+            for aligned in (False, True)
+        ),
+    ]
+
+
+def batch_norms(x):
+    given = {"x": x, "scale": floats(4), "offset": floats(4), "mean": floats(4)}
+    given["variance"] = floats(4) ** 2
+    return [
+        *raw.FusedBatchNormV3(**given, is_training=True, exponential_avg_factor=0.25)[:3],
+        raw.FusedBatchNormV3(**given, is_training=False, data_format="NCHW")[0],
+        *raw.FusedBatchNorm(**given)[:3],
+    ]
+
+
+def constants(x):
+    values = [(-3, "int8"), (2**63 + 1, "uint64"), (-(2**40), "int64"), (1.5, "float16")]
+    values += [(True, "bool"), (0.1, "float64"), ("é", "string"), (0, "int32")]
+    repeated = [tf.constant(value, dtype, [2, 200]) for value, dtype in values]
+    return [*repeated, tf.constant([1.5, -2], tf.float16), tf.constant(["a", "", "bc"]), x + 1]
+
+
+def operations(directory):
+    root = tf.Module()
+    root.table, root.words = tf.Variable(floats(5, 3)), tf.Variable(["one", "", "x" * 200])
+    root.flag, offsets = tf.Variable(True), tf.constant(floats(100, 3))
+
+    def updates(x, rows):
+        before = root.table.read_value()
+        root.table.scatter_add(tf.IndexedSlices(x, rows))
+        root.table.scatter_nd_update([[0, 1]], [7.0])
+        root.table[1:3, ::2].assign(x[:2, :2])
+        for row in rows:
+            if row > 1:
+                root.table.assign_sub(tf.ones([5, 3]))
+        root.flag.assign(~root.flag)
+        return before, tf.gather(root.table, rows), root.table + offsets[:5], root.flag.value()
+
+    def words(x):
+        tf.debugging.assert_positive(tf.strings.length(x), "a word is empty")
+        return tf.strings.join([x, root.words[0]], "é"), tf.strings.format("{}!", x), root.words[:]
+
+    image, rows = floats(2, 4, 4, 4), np.int32([4, 0, 4, 1])
+    save(
+        root,
+        directory,
+        tensor_lists=(tensor_lists, floats(4, 3)),
+        control_flow=(control_flow, floats(4, 3), np.int32(3)),
+        rearrangements=(rearrangements, image),
+        resizing=(resizing, image),
+        batch_norms=(batch_norms, image),
+        constants=(constants, floats(2)),
+        updates=(updates, floats(4, 3), rows),
+        updates_again=(updates, floats(4, 3), rows),
+        words=(words, np.array([b"a", b"bc"])),
+    )
+
+
+class Scaler(tf.Module):
+    """Two variables of one name and shape, in containers, and functions with several traces."""
+
+    def __init__(self):
+        self.parts = [tf.Variable(2.0, name="w"), "note", {"bias": tf.Variable(3.0, name="w")}]
+        self.calls = tf.Variable(0, trainable=False, name="calls")
+
+    @tf.function
+    def __call__(self, x, negate=False):
+        self.calls.assign_add(1)
+        y = x * self.parts[0] + self.parts[2]["bias"]
+        return {"y": -y if negate else y, "extra": (None, tf.size(x))}
+
+    @tf.function
+    def spectrum(self, x):
+        return tf.abs(tf.signal.rfft(x))
+
+
+def objects(directory):
+    root, spec = Scaler(), tf.TensorSpec([None], tf.float32, "Input-1")
+    for negate in (False, True):
+        root.__call__.get_concrete_function(spec, negate)
+    root.spectrum.get_concrete_function(spec)
+    scale = tf.function(lambda a, b: {"B": root(a)["y"], "a": b})
+    signatures = {
+        "scale": scale.get_concrete_function(spec, tf.TensorSpec([], tf.int32, "Count")),
+        "spectrum": root.spectrum.get_concrete_function(spec),
+    }
+    tf.saved_model.save(root, str(directory), signatures)
+
+
+def unsupported(directory):
+    root = tf.Module()
+    root.table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a"], [1]), 0)
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string), tf.TensorSpec([1, 2, 2, 1])])
+    def serve(words, x):
+        for _ in tf.range(2):
+            words = tf.strings.lower(words, name="lowered")
+        blurred = tf.compat.v1.image.resize_bicubic(x, [4, 4], name="blurred")
+        return root.table[words], blurred, tf.cast(tf.cast(x, tf.bfloat16), tf.float32)
+
+    tf.saved_model.save(root, str(directory), serve)
+
+
+def version1(directory):
+    old = tf.compat.v1
+    with tf.Graph().as_default(), old.Session() as session:
+        x = old.placeholder(tf.float32, [None])
+        old.saved_model.simple_save(session, str(directory), {"x": x}, {"y": x * 2})
+
+
+def stacked(keras, sample, *stages):
+    model = keras.Sequential([keras.Input(sample.shape[1:], dtype=sample.dtype.name), *stages])
+    for weight in model.weights:
+        if len(weight.shape) == 1:
+            weight.assign_add(0.1 * floats(*weight.shape) ** 2)
+    return model, sample
+
+
+def save_models(directory, **models):
+    root = tf.Module()
+    root.weights = [
+        x if isinstance(x, tf.Variable) else x.value
+        for model, _ in models.values()
+        for x in model.variables
+    ]
+    save(root, directory, **{k: (model.__call__, x) for k, (model, x) in models.items()})
+
+
+def keras2(directory):
+    import tf_keras as keras
+
+    layers = keras.layers
+    image = stacked(
+        keras,
+        floats(2, 8, 8, 3),
+        layers.Conv2D(4, 3, padding="same", dilation_rate=2),
+        layers.BatchNormalization(),
+        layers.UpSampling2D(),
+        layers.DepthwiseConv2D(3, dilation_rate=2),
+        layers.Conv2DTranspose(2, 3, 2),
+        layers.LayerNormalization(),
+        layers.GlobalAveragePooling2D(),
+    )
+    text = stacked(
+        keras,
+        np.int32([[3, 1, 0, 0], [2, 4, 1, 3]]),
+        layers.Embedding(5, 4, mask_zero=True),
+        layers.LSTM(3, return_sequences=True),
+        layers.GRU(3, go_backwards=True),
+        layers.Dense(2, "softmax"),
+    )
+    save_models(directory, image=image, text=text)
+
+
+def keras3_layers(directory):
+    import keras
+    from keras import layers
+
+    line, image, volume = floats(2, 9, 4), floats(2, 8, 8, 4), floats(2, 4, 4, 4, 2)
+    names = "celu elu exponential gelu glu hard_shrink hard_sigmoid hard_silu hard_tanh leaky_relu"
+    names += " log_sigmoid log_softmax mish relu6 selu silu softplus softsign sparsemax squareplus"
+    groups = {
+        "line": [
+            line,
+            layers.Conv1D(4, 3, padding="causal", dilation_rate=2),
+            layers.SeparableConv1D(4, 2),
+            layers.DepthwiseConv1D(2),
+            layers.Conv1DTranspose(4, 3, 2),
+            layers.MaxPooling1D(),
+            layers.AveragePooling1D(2, 1, "same"),
+            layers.UpSampling1D(),
+            layers.Cropping1D(),
+            layers.ZeroPadding1D(),
+            layers.PReLU(),
+            layers.GlobalMaxPooling1D(),
+        ],
+        "recurrent": [
+            line,
+            layers.Masking(),
+            layers.SimpleRNN(3, return_sequences=True),
+            layers.TimeDistributed(layers.Dense(3)),
+            layers.LSTM(2, unroll=True),
+            layers.RepeatVector(2),
+            layers.EinsumDense("abc,cd->abd", (2, 3), bias_axes="d"),
+        ],
+        "image": [
+            image,
+            layers.Rescaling(0.5, 1),
+            layers.Normalization(mean=0.5, variance=2.0),
+            layers.Resizing(10, 9),
+            layers.CenterCrop(8, 8),
+            layers.Conv2D(4, 3, groups=2, padding="same"),
+            layers.DepthwiseConv2D(3, dilation_rate=2, depth_multiplier=2, padding="same"),
+            layers.Conv2DTranspose(4, 3, 2),
+            layers.GroupNormalization(2),
+            layers.UpSampling2D(interpolation="bilinear"),
+            layers.UpSampling2D(),
+            layers.SpatialDropout2D(0.5),
+            layers.RMSNormalization(),
+            layers.UnitNormalization(),
+            layers.Permute((2, 1, 3)),
+        ],
+        "volume": [
+            volume,
+            layers.Conv3D(3, 2, padding="same"),
+            layers.Conv3DTranspose(2, 3, 2),
+            layers.MaxPooling3D(),
+            layers.AveragePooling3D(2, 1),
+            layers.UpSampling3D(),
+            layers.ConvLSTM2D(2, 2),
+        ],
+        "categories": [
+            floats(3, 4),
+            layers.Discretization([-1.0, 0.0, 1.0]),
+            layers.CategoryEncoding(4, "count"),
+        ],
+    } | {name: [line, layers.Activation(name)] for name in names.split()}
+    save_models(directory, **{name: stacked(keras, *group) for name, group in groups.items()})
+
+
+EXPORTS = (operations, objects, unsupported, version1, keras2, keras3_layers)
+
+if __name__ == "__main__":
+    for export in EXPORTS:
+        if export.__name__ in sys.argv[2:] or len(sys.argv) == 2:
+            shutil.rmtree(target := Path(sys.argv[1], export.__name__), ignore_errors=True)
+            export(target)

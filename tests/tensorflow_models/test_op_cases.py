@@ -1,0 +1,56 @@
+"""Each op conformance case, exported by TensorFlow and imported by tfc. Needs TensorFlow."""
+
+import pytest
+from op_cases import CASES
+from record_ops import RECORD, difference, encode, errors, load
+from tensorflow_checks import needs_tensorflow, run_with_tensorflow
+
+import tfc as tf
+
+pytestmark = needs_tensorflow
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("op_cases")
+    run_with_tensorflow("export_op_cases.py", directory)
+    return directory
+
+
+def faults_of(case, directory):
+    """How the imported model differs from TensorFlow's recorded answer."""
+    expected = load(RECORD)[case.name]
+    inputs = {f"x{position}": tf.constant(x) for position, x in enumerate(case.arrays())}
+    try:
+        signatures = tf.saved_model.load(directory).signatures
+    except errors() as error:
+        return [] if expected.get("raises") else [f"{case.name}: {error}"]
+    faults = []
+    for name, signature in signatures.items():
+        try:
+            results = signature(**inputs)
+        except errors() as error:
+            fault = None if expected.get("raises") else str(error)
+        else:
+            outputs = [encode(results[f"y{position}"]) for position in range(len(results))]
+            fault = "no error" if expected.get("raises") else None
+            fault = fault or difference(outputs, expected["outputs"], case.tolerance)
+        faults += [f"{case.name} ({name}): {fault}"] if fault else []
+    return faults
+
+
+@pytest.mark.filterwarnings("error:(?s).*does not support")
+def test_nearly_all_are_imported_and_none_is_wrong(exported):
+    names = [name for name in CASES if (exported / name).exists()]
+    valid = {name for name, case in CASES.items() if case.tolerance != "raises"}
+    assert valid <= set(names)
+    faults, refused = [], []
+    for name in names:
+        try:
+            faults += faults_of(CASES[name], exported / name)
+        except (tf.errors.UnimplementedError, UserWarning) as refusal:
+            assert "does not support:\n" in str(refusal)
+            refused.append(str(refusal))
+    print(f"{len(names)} exported, {len(refused)} refused, {len(faults)} wrong", *refused, sep="\n")
+    assert not faults, "\n".join(faults)
+    assert len(refused) <= 0.05 * len(names)
