@@ -295,6 +295,8 @@ class Program:
         barred = (
             x.tensor.dtype.is_bool if template in ARITHMETIC else template in JUMPS and not exact
         )
+        # With two zeros, what a -1 stands for depends on which sizes the trace knows.
+        barred |= "], -1])" in template and fields.shape.count(0) > 1
         result = None if barred else self.evaluate(source)
         if result is None:
             del self.values[count:]
