@@ -58,17 +58,21 @@ class Trace:
     def value_of(self, tensor: Tensor) -> Value:
         """The value that stands for `tensor` in the current region."""
         if isinstance(tensor, SymbolicTensor):
-            if tensor.region not in tensor.graph.builder.regions or not self._sees(tensor.graph):
+            if not self.can_use(tensor):
                 raise leaked(tensor)
             if tensor.graph is self:
                 return tensor.value
         if id(tensor) not in self._captured:
             if type(tensor) is EagerTensor and tensor.payload.size <= LARGEST_KNOWN:
                 return self.builder.apply(prims.constant, (), {"value": tensor.payload})[0]
-            self._captured[id(tensor)] = parameter = self.parameter(tensor.type)
+            type_ = tensor.value.type if isinstance(tensor, SymbolicTensor) else tensor.type
+            self._captured[id(tensor)] = parameter = self.parameter(type_)
             self.captures.append(tensor)
             self.arguments[parameter.value] = tensor
         return self._captured[id(tensor)].value
+
+    def can_use(self, tensor: SymbolicTensor) -> bool:
+        return tensor.region in tensor.graph.builder.regions and self._sees(tensor.graph)
 
     def _sees(self, other: Trace) -> bool:
         return other is self or (self.outer is not None and self.outer._sees(other))

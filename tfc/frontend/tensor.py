@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tfc.frontend.context import context
 from tfc.frontend.devices import DEVICE_NAME
 from tfc.frontend.errors import OperatorNotAllowedInGraphError
 from tfc.frontend.shape import TensorShape, pattern_of
-from tfc.ir import dtypes, prims
+from tfc.ir import dims, dtypes, prims
 from tfc.ir.dtypes import DType
 from tfc.ir.graph import Region, Value
-from tfc.ir.types import TensorType, static_pattern
+from tfc.ir.types import TensorType, Type, dims_of, static_pattern
 
 # `operators` fills this in. It needs the classes below, so they cannot import it.
 OPERATORS: dict[str, Any] = {}
@@ -83,6 +84,14 @@ class Reference:
         return id(self._target)
 
 
+def _dtype_of(type_: Type) -> DType:
+    return getattr(type_, "dtype", dtypes.handle)
+
+
+def _shape_of(type_: Type) -> TensorShape:
+    return TensorShape(static_pattern(type_) if isinstance(type_, TensorType) else ())
+
+
 class Tensor(Arithmetic):
     """An immutable array: either a value, or a stand-in for one in a trace."""
 
@@ -95,11 +104,11 @@ class Tensor(Arithmetic):
 
     @property
     def dtype(self) -> DType:
-        return getattr(self.type, "dtype", dtypes.handle)
+        return _dtype_of(self.type)
 
     @property
     def shape(self) -> TensorShape:
-        return TensorShape(static_pattern(self.type) if isinstance(self.type, TensorType) else ())
+        return _shape_of(self.type)
 
     @property
     def ndim(self) -> int | None:
@@ -251,7 +260,19 @@ class SymbolicTensor(Tensor):
 
     @property
     def type(self) -> Any:
-        return self.value.type
+        """In a nested trace, sizes are that trace's own symbols, so looking at them captures."""
+        current, type_ = context.graph, self.value.type
+        if current is self.graph or current is None or dims.is_static(dims_of(type_)):
+            return type_
+        return current.value_of(self).type if current.can_use(self) else type_
+
+    @property
+    def dtype(self) -> DType:
+        return _dtype_of(self.value.type)
+
+    @property
+    def shape(self) -> TensorShape:
+        return _shape_of(self.value.type)
 
     @property
     def name(self) -> str:
