@@ -53,6 +53,10 @@ FIRES = {
     "one_times": (ONE + '%r = "tfc.multiply"(%c, %x)', "%x"),
     "times_one": (ONE + '%r = "tfc.multiply"(%x, %c)', "%x"),
     "over_one": (ONE + '%r = "tfc.divide"(%x, %c)', "%x"),
+    "over_a_power_of_two": (
+        TWO + '%r = "tfc.divide"(%x, %c)',
+        constant("c", 0.5, "f32") + '%r = "tfc.multiply"(%x, %c)',
+    ),
     "integer_zero": (constant("c", 0, "i32") + '%r = "tfc.add"(%c, %i)', "%i"),
     "square": (TWO + '%r = "tfc.power"(%x, %c)', '%r = "tfc.multiply"(%x, %x)'),
     "cube": (
@@ -130,6 +134,7 @@ MUST_NOT_FIRE = {
     ),
     "times_zero_may_be_nan": ZERO + '%r = "tfc.multiply"(%x, %c)',
     "ones_that_give_the_shape": constant("c", 1.0, "2xf32") + '%r = "tfc.multiply"(%s, %c)',
+    "a_third_is_not_exact": constant("c", 3.0, "f32") + '%r = "tfc.divide"(%x, %c)',
     "one_over": ONE + '%r = "tfc.divide"(%c, %x)',
     "float_zero_changes_negative_zero": ZERO + '%r = "tfc.add"(%x, %c)',
     "constant_base": TWO + '%r = "tfc.power"(%c, %x)',

@@ -6,6 +6,7 @@ keep a check: requirements are ops of their own by now.
 
 from __future__ import annotations
 
+import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -137,6 +138,16 @@ def drop_factor_of_one(a: Value, b: Value) -> Value | None:
 @rewrites(prims.divide)
 def drop_divisor_of_one(a: Value, b: Value) -> Value | None:
     return a if _is_scalar(b, 1) else None
+
+
+@rewrites(prims.divide)
+def multiply_by_exact_reciprocal(a: Value, b: Value) -> Value | None:
+    known = constant_elements(b)
+    if known is None or known.ndim or not b.type.dtype.is_floating:
+        return None
+    mantissa, exponent = math.frexp(float(known))
+    # The limit keeps both numbers normal, also in float16.
+    return a * (1 / float(known)) if abs(mantissa) == 0.5 and abs(exponent) < 14 else None
 
 
 @rewrites(prims.add)
