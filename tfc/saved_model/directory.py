@@ -17,6 +17,7 @@ import tfc
 from tfc.runtime.errors import DataLossError, UnimplementedError
 
 MANIFEST = "saved_model.json"
+TENSORFLOW_GRAPH = "saved_model.pb"
 FORMAT = "tfc.saved_model"
 VERSION = 1
 
@@ -25,8 +26,8 @@ _PARTIAL = ".tfc-partial"  # One name, so that killed saves do not pile files up
 
 
 def contains_saved_model(export_dir: str | os.PathLike[str]) -> bool:
-    """Whether the directory holds a model that tfc saved."""
-    return Path(export_dir, MANIFEST).is_file()
+    """Whether the directory holds a model that tfc or TensorFlow saved."""
+    return any(Path(export_dir, name).is_file() for name in (MANIFEST, TENSORFLOW_GRAPH))
 
 
 def _digest(data: bytes | mmap.mmap) -> str:
@@ -133,7 +134,7 @@ def _sync(directory: Path) -> None:
 
 @contextlib.contextmanager
 def reading(directory: Path) -> Iterator[Reader]:
-    if not contains_saved_model(directory):
+    if not (directory / MANIFEST).is_file():
         raise FileNotFoundError(f"{directory} is not a saved model: it has no {MANIFEST}.")
     with _locked(directory, fcntl.LOCK_SH):
         yield Reader(directory)

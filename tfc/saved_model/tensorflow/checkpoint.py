@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from tfc.data.checksums import masked_crc32c
 
+from tfc.data.checksums import masked_crc32c
 from tfc.ir import dtypes
 from tfc.runtime.errors import DataLossError, NotFoundError, UnimplementedError
 from tfc.saved_model.tensorflow import schema

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import warnings
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -16,6 +15,7 @@ from tfc.frontend.variable import Variable
 from tfc.runtime.errors import NotFoundError, UnimplementedError
 from tfc.saved_model.restored import CallableRestoredModule, RestoredModule
 from tfc.saved_model.signatures import as_signature
+from tfc.saved_model.tensorflow import schema
 from tfc.saved_model.tensorflow.functions import ImportedFunction
 from tfc.saved_model.tensorflow.model import Model
 from tfc.saved_model.tensorflow.values import UnsupportedError
@@ -62,14 +62,19 @@ def _signatures(model: Model, required: Collection[str] | None) -> dict[str, Con
         place = user_location()
         message += f"\nOnly these signatures were loaded: {', '.join(usable)}."
         warnings.warn_explicit(message, UserWarning, place.file, place.line)
-    signature_of = functools.cache(as_signature)
-    return {
-        name: signature_of(
-            model.translate(each.concrete_function_name, name, each.argument_keywords)
-        )
-        for name, each in saved.items()
-        if name in usable
-    }
+    return {name: _signature(model, name, saved[name]) for name in usable}
+
+
+def _signature(
+    model: Model, name: str, saved: schema.SavedBareConcreteFunction
+) -> ConcreteFunction:
+    signature = as_signature(model.translate(saved.concrete_function_name, name, by_keyword=True))
+    # As in TensorFlow, an input also answers to the name of its spec, which may be another.
+    for parameter, keyword in zip(
+        signature._function.parameters, saved.argument_keywords, strict=False
+    ):
+        parameter.name = keyword
+    return signature
 
 
 class ImportedModule(RestoredModule):

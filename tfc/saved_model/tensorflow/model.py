@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,11 @@ from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor
 from tfc.frontend.variable import Variable
 from tfc.ir.types import ReferenceType
 from tfc.ir.values import Cell
-from tfc.runtime.errors import InvalidArgumentError, UnimplementedError
+from tfc.runtime.errors import InvalidArgumentError, ResourceExhaustedError, UnimplementedError
+from tfc.saved_model.directory import TENSORFLOW_GRAPH
 from tfc.saved_model.tensorflow import schema, values
 from tfc.saved_model.tensorflow.checkpoint import Checkpoint, damaged
 from tfc.saved_model.tensorflow.graphs import Library
-from tfc.saved_model.tensorflow.recognition import GRAPH_FILE
 from tfc.saved_model.tensorflow.rules.state import Resource
 from tfc.saved_model.tensorflow.survey import Gaps, describe, survey
 from tfc.saved_model.tensorflow.translation import TranslationError, Translator
@@ -37,7 +37,7 @@ class Model:
 
     def __init__(self, directory: Path, tags: set[str] | None) -> None:
         self.directory = directory
-        data = (directory / GRAPH_FILE).read_bytes()
+        data = (directory / TENSORFLOW_GRAPH).read_bytes()
         with self.reading():
             self._meta_graph = self._choose(schema.SavedModel(data).meta_graphs, tags)
             self.objects = dict(enumerate(self._meta_graph.object_graph_def.nodes))
@@ -55,13 +55,18 @@ class Model:
             with init_scope():
                 yield
         except MalformedError as error:
-            raise damaged(self.directory / GRAPH_FILE, error) from None
+            raise damaged(self.directory / TENSORFLOW_GRAPH, error) from None
         except TranslationError as error:
             raise InvalidArgumentError(f"tfc cannot import {self.directory}: {error}") from None
         except UnsupportedError as error:
             raise UnimplementedError(f"{self.directory} uses {error}, which tfc lacks.") from None
+        except MemoryError:
+            message = f"{self.directory} describes more than fits in memory. It may be damaged."
+            raise ResourceExhaustedError(message) from None
         except _MALFORMED as error:
-            raise damaged(self.directory / GRAPH_FILE, f"it is malformed ({error!r})") from error
+            raise damaged(
+                self.directory / TENSORFLOW_GRAPH, f"it is malformed ({error!r})"
+            ) from error
 
     def _choose(self, graphs: list[Any], tags: set[str] | None) -> schema.MetaGraphDef:
         if not graphs:
@@ -69,7 +74,8 @@ class Model:
         if not graphs[0].object_graph_def:
             raise UnimplementedError(
                 f"{self.directory} is a TensorFlow 1 SavedModel, made from a Session or an "
-                "Estimator. tfc reads those of TensorFlow 2. With TensorFlow 2, convert it:\n"
+                "Estimator. tfc reads those of TensorFlow 2. If its variables are resource "
+                "variables, TensorFlow 2 can convert it:\n"
                 f"  model = tf.saved_model.load({str(self.directory)!r})\n"
                 "  tf.saved_model.save(model, 'converted', signatures=model.signatures)"
             )
@@ -125,14 +131,13 @@ class Model:
             "docs/tensorflow-models.md lists what is supported."
         )
 
-    def translate(self, name: str, label: str, inputs: Sequence[str] = ()) -> ConcreteFunction:
-        """A function of flat tensors, which `inputs` may name. It must have no gaps."""
+    def translate(self, name: str, label: str, by_keyword: bool = False) -> ConcreteFunction:
+        """A function of flat tensors, from one that has no gaps."""
         trace, graph = self.traces[name], self._library[name]
-        specs = _specs_in(structure_of(trace.canonicalized_input_signature))
-        if inputs:
-            specs = [
-                TensorSpec.from_spec(x, x.name or y) for x, y in zip(specs, inputs, strict=True)
-            ]
+        args, kwargs = structure_of(trace.canonicalized_input_signature)
+        if by_keyword:
+            kwargs = {key: TensorSpec.from_spec(spec, key) for key, spec in kwargs.items()}
+        specs = _specs_in((args, kwargs))
         output = structure_of(trace.output_signature)
 
         def run(*tensors: Tensor) -> Any:
