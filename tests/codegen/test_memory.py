@@ -56,6 +56,7 @@ UPDATES = {
     "old value returned": lambda v, w: (v.read_value(), v.assign_add(w)),
     "swap": lambda v, w: (old := v.read_value(), v.assign(w), w.assign(old)),
     "twice": lambda v, w: (first := v.assign(v + 1), v.assign(v * 2), w.assign(first + v)),
+    "assigned, then reversed": lambda v, w: (v.assign(v + w), v.assign(v[::-1] * 2)),
     "one value for two": lambda v, w: (
         both := v + w,
         v.assign(both),

@@ -4,9 +4,10 @@ import itertools
 
 import numpy as np
 import pytest
-from compiled_checks import assert_close, check_compiled, kernels, normal
+from compiled_checks import assert_close, check_compiled, kernels, normal, refined
 
 import tfc as tf
+from tfc.codegen.jit.profile import profile
 from tfc.codegen.kernels.winograd import as_winograd, transforms
 from tfc.codegen.llvm.module import Module
 from tfc.codegen.target import Target
@@ -94,3 +95,54 @@ def test_strided_and_dilated_convolutions_are_direct(strides, dilations):
 
     assert winograd_size(function, normal(1, 40, 40, 32)) is None
     check_compiled(function, [normal(1, 40, 40, 32)])
+
+
+def attention(q, k, v, bias):
+    return tf.nn.softmax(tf.matmul(q, k, transpose_b=True) + bias) @ v
+
+
+def profiled_ops(function, arrays, unknown):
+    rows = profile(refined(function, *arrays, unknown=unknown), arrays, seconds=0)
+    return [[op.primitive.name for op in row.ops] for row in rows]
+
+
+@pytest.mark.parametrize("unknown", [False, True])
+def test_long_attention_never_stores_its_scores(unknown):
+    arrays = [normal(3, 701, 20), normal(3, 1030, 20), normal(3, 1030, 9), normal(3, 1, 1030)]
+    check_compiled(attention, arrays, unknown=unknown)
+    assert [names.count("dot") for names in profiled_ops(attention, arrays, unknown)] == [2]
+
+
+def test_a_chain_runs_kernel_by_kernel_when_its_rows_do_not_line_up():
+    def call(batch, rows, bias_shape):
+        return [
+            normal(batch, rows, 8),
+            normal(batch, 1500, 8),
+            normal(1, 1500, 5),
+            normal(*bias_shape),
+        ]
+
+    stretched, small = call(1, 1500, (2, 1, 1500)), call(2, 5, (1, 5, 1))
+    check_compiled(
+        attention, stretched, small, call(2, 800, (1, 800, 1)), call(2, 0, (1, 1, 1)), unknown=True
+    )
+    for arrays in (stretched, small):
+        assert [names.count("dot") for names in profiled_ops(attention, arrays, True)] == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        tf.nn.relu,
+        lambda h: h[::-1],
+        lambda h: h[:, ::-1],
+        lambda h: h - tf.reduce_max(h, 0),
+        lambda h: tf.cumsum(h, 1),
+        lambda h: tf.nn.softmax(tf.roll(h, 1, 0)),
+    ],
+)
+def test_tall_inputs_through_two_layers(between):
+    first, second = tf.constant(normal(6, 300)), tf.constant(normal(300, 7))
+    check_compiled(
+        lambda x: between(x @ first) @ second, [normal(7100, 6)], unknown=True, tolerance=1e-4
+    )

@@ -119,7 +119,8 @@ class Expressions(Formulas):
         if has_tail:
             with if_(whole < stop):
                 step(whole, lane_numbers(width, I32) < (stop - whole).to(I32))
-        self._filled |= self._filling
+        if self.lanes.symbol is None:  # A whole pass over the row has ended.
+            self._filled |= self._filling
 
     @contextmanager
     def _using(self, lanes: Lanes) -> Iterator[None]:

@@ -42,6 +42,7 @@ class Plan(NamedTuple):
     work: Dim  # Rough vector instructions in all, or 0 if it must stay on one thread.
     scratch: Dim  # Bytes for each thread.
     emit: Callable[[Expressions, Val, Val, Val], object]
+    tasks_in_row: Dim | None = None  # If it goes row by row, and its rows are independent.
 
 
 def merged_loops(kernel: Kernel) -> tuple[list[Axis], dict[Symbol, Val]]:
@@ -101,7 +102,9 @@ def plan_loops(kernel: Kernel) -> Plan:
     tasks = dims.product(axis.extent for axis in loops) * (
         1 if is_cut else dims.minimum(inner.extent, 1)
     )
-    return Plan(tasks, work, row_bytes * sum(node.dtype.size for node in kept), emit)
+    scratch_bytes = row_bytes * sum(node.dtype.size for node in kept)
+    in_row = None if is_serial or (is_cut and is_across) else chunks.extent if is_cut else 1
+    return Plan(tasks, work, scratch_bytes, emit, in_row)
 
 
 def _reads_across(kernel: Kernel, outer: Axis, inner: Axis) -> bool:

@@ -73,7 +73,8 @@ def emit_epilogue(
 
 
 class ProductKernel:
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, block_rows: Dim | None = None) -> None:
+        """`block_rows` lets the caller choose smaller blocks than `best_block_rows`."""
         assert kernel.product
         self.kernel, self.product, self.dtype = kernel, kernel.product, kernel.product.dtype
         self.left, self.right = self.product.loads
@@ -97,7 +98,13 @@ class ProductKernel:
         self.most_rows = round_up(
             _BLOCK_ROWS_IF_FEW_PANELS if has_few_tasks else _BLOCK_ROWS, tile.rows
         )
-        self.blocks = Axis.over(dims.ceildiv(self.row_count, self.most_rows))
+        count = dims.ceildiv(self.row_count, self.most_rows)
+        share = dims.ceildiv(self.row_count, dims.maximum(count, 1))
+        self.best_block_rows = dims.maximum(dims.ceildiv(share, tile.rows), 1) * tile.rows
+        self.block_rows = self.best_block_rows if block_rows is None else block_rows
+        self.blocks = Axis.over(
+            count if block_rows is None else dims.ceildiv(self.row_count, block_rows)
+        )
         self.depth_block = _PANEL_BYTES // (tile.width * self.dtype.size)
         if isinstance(extent := self.depth.extent, int) and extent:
             self.depth_block = math.ceil(extent / math.ceil(extent / self.depth_block))
@@ -128,9 +135,8 @@ class ProductKernel:
 
     def emit(self, expressions: Expressions, begin: Val, end: Val, scratch: Val) -> None:
         tile = self.tile
-        share = dims.ceildiv(self.row_count, dims.maximum(self.blocks.extent, 1))
         with expressions.scope(self.dropped):
-            size = expressions.dim(dims.ceildiv(share, tile.rows) * tile.rows)
+            size = expressions.dim(self.block_rows)
             row_count = expressions.dim(self.row_count)
             with odometer(expressions, [*self.batch, self.blocks, self.panels], begin, end) as task:
                 first_row = expressions.dim(self.blocks.symbol.dim) * size

@@ -15,13 +15,12 @@ from tfc.codegen.kernels.fusion import Fused
 from tfc.codegen.kernels.packing import Allocator
 from tfc.codegen.llvm.flow import if_, return_, stack_memory
 from tfc.codegen.llvm.module import current
-from tfc.codegen.llvm.routines import address_table
 from tfc.codegen.llvm.values import I64, NULL, POINTER, Val, c_string, const
 from tfc.codegen.support import context as support
 from tfc.codegen.support.context import Context, TensorView
 from tfc.codegen.support.memory import Block, allocate, release, retain
 from tfc.codegen.support.pages import ALIGNMENT
-from tfc.codegen.support.strings import encode_text
+from tfc.codegen.support.strings import encode_text, string_table
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.graph import Location, Value
 from tfc.ir.types import TensorType, Type, dims_of
@@ -136,9 +135,10 @@ class Frame(SaturatingFormulas):
     def _constant(self, array: np.ndarray) -> Val:
         dtype = dtypes.BY_NUMPY[array.dtype]
         if dtype is dtypes.string:
-            module = current.function.module
-            texts = [module.constant_bytes(encode_text(item), 8) for item in array.flat]
-            return address_table(texts) if array.ndim else Val(POINTER, texts[0]).to(dtype)
+            if array.ndim:
+                return string_table(array)
+            text = current.function.module.constant_bytes(encode_text(array.item()), 8)
+            return Val(POINTER, text).to(dtype)
         if not array.ndim:
             return const(array.item(), dtype)
         return self.constant_in_layout(

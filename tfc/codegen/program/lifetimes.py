@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
-from tfc.codegen.kernels.fusion import Fused, Step
+from tfc.codegen.kernels.chains import Chain
+from tfc.codegen.kernels.fusion import Fused
 from tfc.codegen.kernels.nodes import Load, Reduce, Store
 from tfc.ir import prims
 from tfc.ir.graph import Op, Region, Value
 from tfc.ir.primitive import Effect
+
+Step = Op | Fused | Chain
 
 
 class Lifetimes:
@@ -25,20 +29,18 @@ class Lifetimes:
 
         self.borrowable: set[Value] = set()  # Reads that need no copy.
         self.destinations: dict[Fused, Op] = {}  # Kernels that write straight into a variable.
-        reads = [(at, x) for at, x in enumerate(steps) if _is(x, prims.read)]
-        for position, read in reads:
-            assert isinstance(read, Op)
-            variable = read.operands[0]
-            if variable not in changing or self._stays_valid(read.result, variable, position):
-                self.borrowable.add(read.result)
-        makers = {step.results[0]: at for at, step in enumerate(steps) if isinstance(step, Fused)}
+        self._residents: dict[Value, set[Value]] = defaultdict(set)  # In each variable's memory.
+        makers: dict[Value, int] = {}
         for position, step in enumerate(steps):
-            if (
-                isinstance(step, Op)
-                and step.primitive is prims.assign
-                and step.operands[1] in makers
-            ):
-                self._try_in_place(makers[step.operands[1]], position)
+            if isinstance(step, Fused):
+                makers[step.op.result] = position
+            elif _is(step, prims.read):
+                (variable,), (value,) = step.inputs, step.results
+                if variable not in changing or self._stays_valid(value, variable, position):
+                    self.borrowable.add(value)
+                    self._residents[variable].add(value)
+            elif _is(step, prims.assign) and step.inputs[1] in makers:
+                self._try_in_place(makers[step.inputs[1]], position)
 
     def _stays_valid(self, value: Value, variable: Value, since: int) -> bool:
         """Whether `value` can live in the variable's memory from step `since` on."""
@@ -49,28 +51,19 @@ class Lifetimes:
         maker, assignment = self.steps[made], self.steps[assigned]
         assert isinstance(maker, Fused) and isinstance(assignment, Op)
         variable, value = assignment.operands
-        old_values = {
-            each
-            for each in self.borrowable
-            if each.producer
-            and each.producer.operands[0] is variable
-            and self.last_use[each] >= made
-        }
-        old_values -= {x for step in self.steps[assigned:] for x in step.results}
+        old_values = {each for each in self._residents[variable] if self.last_use[each] >= made}
+        # The variable changes a little early, so nothing in between may look at it, or fail.
+        between = (step for step in self.steps[made:assigned] if not _reads_other(step, variable))
         if (
             value.type.rank
             and maker not in self.destinations
-            # The variable changes a little early, so nothing in between may look at it, or fail.
-            and not any(
-                step.effects
-                for step in self.steps[made:assigned]
-                if not _reads_other(step, variable)
-            )
+            and not any(step.effects for step in between)
             and all(self.last_use[each] == made for each in old_values)
             and _reads_only_in_step(maker, old_values)
             and self._stays_valid(value, variable, assigned)
         ):
             self.destinations[maker] = assignment
+            self._residents[variable].add(value)
 
 
 def _is(step: Step, primitive: object) -> bool:

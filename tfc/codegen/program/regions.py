@@ -6,16 +6,17 @@ import functools
 from collections import Counter
 from collections.abc import Sequence
 
+from tfc.codegen.kernels.chains import Chain, link_chains
 from tfc.codegen.kernels.fusion import Fused, schedule
 from tfc.codegen.llvm.flow import Local, forever, if_, if_else, local
 from tfc.codegen.llvm.values import I32, I64, NULL, POINTER, Val, const
 from tfc.codegen.program import boxing
 from tfc.codegen.program import lists as lists  # It adds its rules to those of `ops`.
+from tfc.codegen.program.chaining import emit_chain
 from tfc.codegen.program.frame import Frame, Held, Resources, is_ranked, is_scalar
 from tfc.codegen.program.launching import emit_fused
 from tfc.codegen.program.lifetimes import Lifetimes
 from tfc.codegen.program.ops import emit_op
-from tfc.codegen.program.timing import timed
 from tfc.codegen.support.context import Context, TensorView, poll
 from tfc.ir import dims, prims
 from tfc.ir.dims import Symbol
@@ -99,7 +100,7 @@ class _Regions:
 
     def run(self, region: Region, handed_over: dict[Value, Held] | None = None) -> list[Held]:
         """The results, each with a reference of its own. The region owns what is handed over."""
-        frame, steps = self.frame, schedule(region)
+        frame, steps = self.frame, link_chains(region, schedule(region))
         lifetimes = Lifetimes(region, steps, self.changing)
         frame.borrowable |= lifetimes.borrowable
         outer = frame.owned, frame.dying, frame.location
@@ -116,8 +117,9 @@ class _Regions:
             if isinstance(step, Fused):
                 assignment = lifetimes.destinations.get(step)
                 place = frame.variable_data(assignment.operands[0]) if assignment else None
-                with timed(frame, step):
-                    emit_fused(frame, step, place)
+                emit_fused(frame, step, place)
+            elif isinstance(step, Chain):
+                emit_chain(frame, step)
             elif step.primitive is prims.cond:
                 self._branch(step)
             elif step.primitive is prims.while_:
