@@ -82,13 +82,15 @@ class Rewriter(Builder):
         self.location = op.location
         return self.apply(prims.cond, [predicate], branches)
 
-    def copy_while(
-        self, op: Op, operands: Sequence[Value], seen_as: Callable[..., Any] = list
-    ) -> Sequence[Value]:
+    def state_in_body(self, op: Op, operands: Sequence[Value], state: Sequence[Value]) -> Any:
+        """What the copy of a loop's body uses for the loop's variables."""
+        return state
+
+    def copy_while(self, op: Op, operands: Sequence[Value]) -> Sequence[Value]:
         old = op.attributes["body"]
 
         def body(*state: Value) -> list[Value]:
-            self.define(old.parameters, seen_as(state), old.defines)
+            self.define(old.parameters, self.state_in_body(op, operands, state), old.defines)
             return self.copy_ops(old)
 
         region = build_loop_body(self, [operand.type for operand in operands[1:]], body)

@@ -50,16 +50,15 @@ class _Simplifier(Rewriter):
             return [sizes]
         return results
 
-    def copy_while(self, op: Op, operands: Sequence[Value], *_: Any) -> Sequence[Value]:
+    def state_in_body(self, op: Op, operands: Sequence[Value], state: Sequence[Value]) -> Any:
         """State that the body passes on untouched is its initial value, inside and after."""
         body = op.attributes["body"]
-        is_fixed = list(map(operator.is_, body.parameters, body.results[1:]))
+        is_fixed = map(operator.is_, body.parameters, body.results[1:])
+        triples = zip(is_fixed, operands[1:], state, strict=True)
+        return [initial if fixed else value for fixed, initial, value in triples]
 
-        def resolved(state: Sequence[Value]) -> list[Value]:
-            triples = zip(is_fixed, operands[1:], state, strict=True)
-            return [initial if fixed else value for fixed, initial, value in triples]
-
-        return resolved(super().copy_while(op, operands, resolved))
+    def copy_while(self, op: Op, operands: Sequence[Value]) -> Sequence[Value]:
+        return self.state_in_body(op, operands, super().copy_while(op, operands))
 
 
 def simplify(function: Function) -> Function:
