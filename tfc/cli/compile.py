@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tfc.cli.files import write_together
+from tfc.cli.progress import stage
 
 if TYPE_CHECKING:
     from tfc.cli.sources import Signature
     from tfc.cli.specialization import Specialized
     from tfc.codegen.library import Library
+    from tfc.codegen.target import Target
 
 _ANY_SIZE = ("?", "-1", "None")
 
@@ -48,7 +51,7 @@ def _parse_name(context: click.Context, option: click.Parameter, name: str | Non
     "--output",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="OUT",
-    help="A .so, .a or .o file. Its header is written beside it.",
+    help="A .so, .dylib, .wasm, .a or .o file. Its header is written beside it.",
 )
 @click.option(
     "--signature", "chosen", multiple=True, metavar="NAME", help="Compile only these signatures."
@@ -68,7 +71,16 @@ def _parse_name(context: click.Context, option: click.Parameter, name: str | Non
     help="The prefix of the C functions.  [default: the stem of OUT]",
 )
 @click.option(
-    "--cpu", default="native", show_default=True, help="native, baseline, avx2 or avx512."
+    "--target",
+    "triple",
+    metavar="TRIPLE",
+    help="Such as aarch64-linux-gnu, x86_64-apple-darwin or wasm32.  [default: this machine]",
+)
+@click.option(
+    "--cpu",
+    metavar="NAME",
+    help="native, baseline, avx2, avx512, or a name such as znver3.  "
+    "[default: native for this machine, baseline for another]",
 )
 @click.option(
     "--emit",
@@ -81,7 +93,8 @@ def compile_(
     chosen: Sequence[str],
     shapes: dict[str, tuple[int | None, ...]],
     name: str | None,
-    cpu: str,
+    triple: str | None,
+    cpu: str | None,
     emit: str | None,
 ) -> None:
     """Compile SOURCE into a C library.
@@ -92,17 +105,21 @@ def compile_(
     from tfc.cli.sources import read_source
     from tfc.cli.specialization import specialize
     from tfc.codegen.header import header_text
-    from tfc.codegen.linking import link
+    from tfc.codegen.linking import Linker
 
     output = None if str(output) == "-" else output
-    _check_output(source, output, emit)
-    specialized = specialize(_choose(source, read_source(source, chosen), chosen), shapes)
+    started, target = time.monotonic(), _target(triple, cpu, output)
+    _check_output(source, output, emit, target)
+    linker = Linker(target, output.suffix) if output and not emit else None
+    with stage(f"Reading {source}"):
+        specialized = specialize(_choose(source, read_source(source, chosen), chosen), shapes)
     if emit == "ir":
         functions = [signature.function for signature in specialized.signatures.values()]
         write_functions(functions, output, compact=False)
         return
     name = name or _default_name(output)
-    library, description = _library(name, specialized, cpu)
+    with stage("Optimising"):
+        library, description = _library(name, specialized, target)
     if emit:
         text = library.llvm_text() if emit == "llvm" else library.assembly()
         if output:
@@ -110,22 +127,39 @@ def compile_(
         else:
             click.echo(text)
         return
-    assert output
-    from rich.console import Console
-
-    with Console(stderr=True).status("Generating code") as status:
+    assert output and linker
+    with stage(f"Generating code for {target.triple}"):
         object_code = library.object_code()
-        status.update("Linking")
-        linked = link(object_code, output.suffix, name)
+    first_time = " (the first time, zig builds a C library, which takes a minute)"
+    with stage("Linking" + first_time * (output.suffix == ".wasm")):
+        linked = linker.link(object_code, name, library.exported, output.name)
     write_together({output: linked, output.with_suffix(".h"): header_text(description).encode()})
+    seconds = time.monotonic() - started
+    click.echo(
+        f"Compiled for {target.triple}, CPU {target.cpu}, in {seconds:.1f} s, "
+        f"with {library.weight_bytes:,} bytes of weights:",
+        err=True,
+    )
     for signature in description["signatures"].values():
         click.echo(f"  {signature['symbol']}", err=True)
 
 
-def _check_output(source: str, output: Path | None, emit: str | None) -> None:
+def _target(triple: str | None, cpu: str | None, output: Path | None) -> Target:
+    from tfc.codegen.target import Target, UnknownTargetError
+
+    if triple is None and output and output.suffix == ".wasm":
+        triple = "wasm32"
+    try:
+        return Target.named(cpu, triple)
+    except ValueError as error:
+        option = "--target" if isinstance(error, UnknownTargetError) else "--cpu"
+        raise click.BadParameter(str(error), param_hint=option) from None
+
+
+def _check_output(source: str, output: Path | None, emit: str | None, target: Target) -> None:
     """Whatever is wrong with OUT is said before the long work starts."""
     from tfc.codegen.header import FIRST_WORDS
-    from tfc.codegen.linking import SUFFIXES
+    from tfc.codegen.linking import SUFFIXES, suffixes_for
 
     if output and output.resolve() in (Path(x).resolve() for x in (source, source.split(":")[0])):
         raise click.UsageError(f"{output} is the source, so it cannot be the output.")
@@ -133,6 +167,11 @@ def _check_output(source: str, output: Path | None, emit: str | None) -> None:
         return
     if output is None or output.suffix not in SUFFIXES:
         raise click.UsageError(f"Give -o a file whose name ends in one of {', '.join(SUFFIXES)}.")
+    if output.suffix not in (fitting := suffixes_for(target)):
+        raise click.UsageError(
+            f"A {output.suffix} file is not for {target.triple}. Give another --target, or give -o "
+            f"a file whose name ends in one of {', '.join(fitting)}."
+        )
     header = output.with_suffix(".h")
     if header.is_file() and not header.read_bytes().startswith(FIRST_WORDS.encode()):
         raise click.ClickException(
@@ -160,15 +199,10 @@ def _default_name(output: Path | None) -> str:
     return f"_{name}" if name[0].isdigit() else name
 
 
-def _library(name: str, specialized: Specialized, cpu: str) -> tuple[Library, dict[str, Any]]:
+def _library(name: str, specialized: Specialized, target: Target) -> tuple[Library, dict[str, Any]]:
     from tfc.codegen.description import c_identifiers, describe_library
     from tfc.codegen.library import Export, Library
-    from tfc.codegen.target import Target
 
-    try:
-        target = Target.host() if cpu == "native" else Target.named(cpu)
-    except ValueError as error:
-        raise click.BadParameter(str(error), param_hint="--cpu") from None
     signatures = specialized.signatures
     described = {key: signature.describe() for key, signature in signatures.items()}
     description = describe_library(name, target.triple, target.cpu, described)

@@ -1,0 +1,150 @@
+"""From the options that give inputs to an array for each."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from tfc.cli.inputs import documents
+from tfc.cli.inputs.fitting import Wanted, fitted
+from tfc.cli.selection import Command
+
+_SUFFIXES = (".npy", ".npz", ".json", ".csv", ".tsv", ".txt", ".gz")
+_ITEMS = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^;])+""")
+
+
+def input_options(command: Command) -> Command:
+    """Gives a command the keyword parameters of `read_inputs`."""
+    decorators = [
+        click.option(
+            "-i",
+            "--input",
+            "items",
+            multiple=True,
+            metavar="NAME=FILE_OR_LITERAL",
+            help="A .npy, .npz, CSV or JSON file, or a literal such as [[1,2],[3,4]]. "
+            "FILE[KEY] takes one array of a file, and FILE[A,B] some columns.",
+        ),
+        click.option(
+            "--inputs",
+            "--input_exprs",
+            "lists",
+            multiple=True,
+            metavar="'A=...;B=...'",
+            help="Several of those, as saved_model_cli has them.",
+        ),
+        click.option(
+            "--header/--no-header",
+            default=None,
+            help="Whether CSV files start with column names, where that is ambiguous.",
+        ),
+        click.option(
+            "--decimal",
+            type=click.Choice(["point", "comma"]),
+            help="The decimal mark of CSV files, where that is ambiguous.",
+        ),
+    ]
+    for decorate in reversed(decorators):
+        command = decorate(command)
+    return command
+
+
+def read_inputs(
+    described: Sequence[dict[str, Any]],
+    items: Sequence[str],
+    lists: Sequence[str],
+    header: bool | None,
+    decimal: str | None,
+    written: Sequence[Path | None] = (),
+) -> dict[str, np.ndarray]:
+    """The inputs that were given. None may come from a file that is about to be `written`."""
+    inputs = {each["name"]: Wanted(**each) for each in described}
+    arrays: dict[str, np.ndarray] = {}
+    listed = [item.strip() for text in lists for item in _ITEMS.findall(text) if item.strip()]
+    for item in (*items, *listed):
+        wanted, text = _split(item, inputs)
+        path, key = _as_file(text, wanted)
+        if path is None:
+            found = _of_literal(text, wanted)
+        elif any(each and each.exists() and each.samefile(path) for each in written if path != "-"):
+            raise click.ClickException(f"{path} is an input, so it cannot be the output.")
+        else:
+            found = _of_file(path, key, wanted, header, decimal)
+        for name, array in found:
+            if name in arrays:
+                raise click.ClickException(f"The input {name!r} is given twice.")
+            arrays[name] = array
+    return arrays
+
+
+def _split(item: str, inputs: dict[str, Wanted]) -> tuple[list[Wanted], str]:
+    """The inputs that an item may be for, and its value."""
+    for name in sorted(inputs, key=len, reverse=True):
+        if item.startswith(f"{name}="):
+            return [inputs[name]], item[len(name) + 1 :]
+    if not inputs:
+        raise click.ClickException("This signature takes no inputs.")
+    if (named := re.match(r"([\w:.-]+)=", item)) and not os.path.exists(item):
+        raise click.ClickException(f"There is no input {named[1]!r}, only {list(inputs)}.")
+    return list(inputs.values()), item
+
+
+def _as_file(text: str, wanted: Sequence[Wanted]) -> tuple[str | None, str | None]:
+    """The path and the key. A number, or a word for a string, is never taken for a path."""
+    keyed = None if os.path.exists(text) else re.fullmatch(r"([^\[].*?)\[([^\[\]]+)\]", text)
+    path, key = keyed.groups() if keyed else (text, None)
+    if path == "-" or path.lower().endswith(_SUFFIXES):
+        return path, key
+    takes_text = [each.dtype for each in wanted] == ["string"]
+    is_file = os.path.exists(path) and not takes_text and not documents.is_literal(text)
+    return (path, key) if is_file else (None, None)
+
+
+def _of_literal(text: str, wanted: Sequence[Wanted]) -> Iterator[tuple[str, np.ndarray]]:
+    if [each.dtype for each in wanted] == ["string"] and not text.startswith(("[", '"', "'")):
+        return _of_document(os.fsencode(text), "The literal", None, wanted)
+    return _of_document(documents.parse_literal(text), "The literal", None, wanted)
+
+
+def _of_file(
+    path: str, key: str | None, wanted: Sequence[Wanted], header: bool | None, decimal: str | None
+) -> Iterator[tuple[str, np.ndarray]]:
+    data = documents.read_bytes(path)
+    origin = "The standard input" if path == "-" else path
+    if not documents.is_table(path, data):
+        return _of_document(documents.parse_file(origin, data), origin, key, wanted)
+    from tfc.cli.inputs.tables import read_table
+
+    return read_table(origin, documents.decode(data), key, wanted, header, decimal)
+
+
+def _of_document(
+    content: Any, origin: str, key: str | None, wanted: Sequence[Wanted]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """`content` is one value, or a mapping of names to values."""
+    names = [each.name for each in wanted]
+    if not hasattr(content, "keys"):
+        if key is not None:
+            raise click.ClickException(f"{origin} holds one array, so it has no [{key}].")
+    elif key is None and len(wanted) > 1:
+        if not (present := [each for each in wanted if each.name in content]):
+            raise click.ClickException(f"{origin} has {list(content)}, but the inputs are {names}.")
+        for each in present:
+            yield each.name, fitted(content[each.name], each, f"{origin}[{each.name}]")
+        return
+    else:
+        key = key or (next(iter(content)) if len(content) == 1 else names[0])
+        if key not in content:
+            raise click.ClickException(
+                f"{origin} has no {key!r}, only {list(content)}. Choose one, as in FILE[KEY]."
+            )
+        content, origin = content[key], f"{origin}[{key}]"
+    if len(wanted) > 1:
+        raise click.ClickException(f"{origin} is for which of {names}? Write NAME= before it.")
+    yield names[0], fitted(content, wanted[0], origin)

@@ -1,0 +1,147 @@
+"""Reads NumPy files, JSON and literals. Nothing in them is ever run or unpickled."""
+
+from __future__ import annotations
+
+import ast
+import gzip
+import io
+import json
+import re
+import sys
+import tokenize
+import warnings
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+_NPY, _ZIP, _GZIP = b"\x93NUMPY", b"PK", b"\x1f\x8b"
+_DAMAGE = (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
+_WORDS = {"nan": float("nan"), "inf": float("inf"), "true": True, "false": False}
+
+
+def read_bytes(path: str) -> bytes:
+    data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+    try:
+        data = gzip.decompress(data) if data.startswith(_GZIP) else data
+    except _DAMAGE as error:
+        raise click.ClickException(f"{path} is damaged: {error}.") from None
+    if not data:
+        raise click.ClickException(f"{path} is empty.")
+    if path.lower().endswith((".npy", ".npz")) and not _is_numpy(data):
+        raise click.ClickException(f"{path} was not written by np.save or np.savez.")
+    return data
+
+
+def _is_numpy(data: bytes) -> bool:
+    return data.startswith((_NPY, _ZIP + b"\x03\x04", _ZIP + b"\x05\x06"))
+
+
+def decode(data: bytes) -> str:
+    """Bytes that are not UTF-8 pass through unchanged, since a string tensor holds bytes."""
+    from tfc.data.csv_files import _encoding
+
+    encoding = _encoding(io.BufferedReader(io.BytesIO(data)), "")
+    return data.decode(encoding, "surrogateescape" if encoding == "utf-8-sig" else "replace")
+
+
+def is_table(path: str, data: bytes) -> bool:
+    suffix = Path(path.lower().removesuffix(".gz")).suffix
+    if _is_numpy(data) or suffix == ".json":
+        return False
+    return suffix in (".csv", ".tsv") or not decode(data[:1024]).lstrip().startswith(("[", "{"))
+
+
+def parse_file(origin: str, data: bytes) -> Any:
+    if data.startswith(_NPY):
+        return _array(origin, io.BytesIO(data))
+    if _is_numpy(data):
+        return _Archive(origin, data)
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise click.ClickException(f"{origin} has the key {key!r} twice.")
+        return dict(pairs)
+
+    try:
+        return json.loads(decode(data).rstrip("\x1a"), object_pairs_hook=without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise click.ClickException(f"{origin} is not JSON: {error}.") from None
+
+
+def _array(origin: str, file: Any) -> np.ndarray:
+    try:
+        return np.lib.format.read_array(file, allow_pickle=False)
+    except (*_DAMAGE, MemoryError, SyntaxError) as error:
+        if "pickle" in str(error):
+            raise click.ClickException(
+                f"{origin} holds pickled objects, which can run code when they are read. Save "
+                "numbers as a numeric dtype, and strings as `array.astype(bytes)`."
+            ) from None
+        raise click.ClickException(f"{origin} is damaged: {error}.") from None
+
+
+class _Archive(Mapping[str, np.ndarray]):
+    """An .npz file, of which only the arrays that are asked for are read."""
+
+    def __init__(self, origin: str, data: bytes) -> None:
+        try:
+            self.origin, self.archive = origin, zipfile.ZipFile(io.BytesIO(data))
+        except _DAMAGE as error:
+            raise click.ClickException(f"{origin} is damaged: {error}.") from None
+        self.names = [x[:-4] for x in self.archive.namelist() if x.endswith(".npy")]
+        if not self.names:
+            raise click.ClickException(f"{origin} has no arrays. Save a workbook as CSV first.")
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        try:
+            data = self.archive.read(f"{name}.npy")
+        except (*_DAMAGE, RuntimeError) as error:
+            raise click.ClickException(f"{self.origin} is damaged: {error}.") from None
+        return _array(f"{self.origin}[{name}]", io.BytesIO(data))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+class _Words(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        word = node.id.lower().replace("infinity", "inf")
+        return ast.Constant(_WORDS[word]) if word in _WORDS else node
+
+
+def parse_literal(text: str) -> Any:
+    """In Python's syntax or in JSON's."""
+    shown = repr(text if len(text) <= 60 else f"{text[:57]}...")
+    if re.fullmatch(r"\s*[+-]?\d+,\d+\s*", text):
+        raise click.ClickException(
+            f"{shown} is ambiguous. Write [{text}] for two numbers, or use a decimal point."
+        )
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(_Words().visit(ast.parse(text.strip(), mode="eval")))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        raise click.ClickException(
+            f"{shown} is neither a file nor a literal such as 3, [[1, 2.5], [0, nan]] or "
+            '["a", "b"]. Expressions are not run: save the array with np.save.'
+        ) from None
+
+
+def is_literal(text: str) -> bool:
+    try:
+        parse_literal(text)
+    except click.ClickException:
+        return False
+    return True
