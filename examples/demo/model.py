@@ -26,3 +26,6 @@ class Depots(tf.Module):
             centres = tf.where(counts > 0, totals / tf.maximum(counts, 1.0), depots)
             depots, moved = centres, tf.reduce_max(tf.abs(centres - depots))
         return {"depots": depots, "calls": self.calls.assign_add(1)}
+
+
+depots = Depots()  # For `tfc compile model.py:depots`.

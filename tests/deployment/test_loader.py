@@ -1,6 +1,7 @@
 """`tfc.runtime.load`."""
 
 import gc
+import pickle
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -140,6 +141,30 @@ def test_a_library_rebuilt_at_the_same_path_is_loaded_afresh(tmp_path):
         answer = tf.function(lambda number=number: number, input_signature=[])
         models.append(tf.runtime.load(compile_model(module_with(f=answer), tmp_path / "m.so")))
     assert [model()["output_0"] for model in models] == [1, 2]
+
+
+def test_a_library_copied_over_another_is_loaded_afresh(shop_library, tmp_path):
+    answer = tf.function(lambda: 42, input_signature=[])
+    compile_model(module_with(f=answer), tmp_path / "m.so")
+    code = f"""if True:
+        import shutil, tfc.runtime
+        with tfc.runtime.load("m.so") as model:
+            print(model()["output_0"])
+        shutil.copyfile({str(shop_library)!r}, "m.so")
+        print(tfc.runtime.load("m.so").signatures["report"]()["takings"])"""
+    assert run_program(sys.executable, "-c", code, cwd=tmp_path).split() == ["42", "0.0"]
+
+
+def test_a_model_pickles_with_its_library(shop_library, tmp_path):
+    model = tf.runtime.load(path := shutil.copy(shop_library, tmp_path / "gone.so"))
+    path.unlink()
+    (tmp_path / "sent").write_bytes(pickle.dumps((model, model.signatures["report"])))
+    code = """if True:
+        import pickle
+        model, report = pickle.load(open("sent", "rb"))
+        model(items=[1], quantities=[[1, 1, 1]])
+        print(report()["takings"], len(pickle.dumps(model)) > 10_000)"""
+    assert run_program(sys.executable, "-c", code, cwd=tmp_path).split() == ["12.0", "True"]
 
 
 def test_a_process_can_load_hundreds_of_libraries(shop_library, tmp_path):

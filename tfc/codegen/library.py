@@ -13,11 +13,13 @@ from tfc.codegen import c_interface
 from tfc.codegen.llvm import machine
 from tfc.codegen.llvm.module import Module, quote
 from tfc.codegen.llvm.routines import address_table, define_private
+from tfc.codegen.llvm.symbols import require_known_symbols
 from tfc.codegen.llvm.values import I32
 from tfc.codegen.lowering import prepare
 from tfc.codegen.program.frame import Resources
 from tfc.codegen.program.regions import FUNCTION_PARAMETERS, emit_function
 from tfc.codegen.support.pages import ALIGNMENT
+from tfc.codegen.support.strings import string_table
 from tfc.codegen.target import Target
 from tfc.ir.graph import Function
 from tfc.runtime.abi import DESCRIPTION_MARKER
@@ -45,8 +47,6 @@ class Library:
         description: str,
         target: Target,
     ) -> None:
-        if any(array.dtype == object for array in state):
-            raise UnimplementedError("A library cannot hold a string variable that it assigns.")
         self.target = target
         module, resources = Module(target, holds_support=True), Resources()
         with module.writing():
@@ -63,8 +63,12 @@ class Library:
             if resources.host_calls:
                 call = resources.host_calls[0]
                 raise UnimplementedError(call.location.describe("a library cannot call Python"))
-            self._arrays = [*resources.constants, *map(np.ascontiguousarray, state)]
-            table = address_table(self._reserve_weights(module, description))
+            arrays = [*resources.constants, *state]
+            self._arrays = [array for array in arrays if array.dtype != object]
+            places = iter(self._reserve_weights(module, description))
+            table = address_table(
+                [string_table(x).text if x.dtype == object else next(places) for x in arrays]
+            )
             text = DESCRIPTION_MARKER + description.encode() + b"\0"
             # Unlike a private constant, this is never split up or merged with another.
             module.symbols["@description"] = (
@@ -73,6 +77,13 @@ class Library:
             interface = c_interface.Interface(name, table, len(resources.constants), state)
             interface.define(module, signatures, "@description", len(DESCRIPTION_MARKER))
         self._text = module.text()
+        functions = ["create", "destroy", "error", "describe"]
+        functions += [f"run_{export.symbol}" for export in exports]
+        self.exported = [f"{name}_{function}" for function in functions]
+
+    @property
+    def weight_bytes(self) -> int:
+        return sum(array.nbytes for array in self._arrays)
 
     def _reserve_weights(self, module: Module, description: str) -> list[str]:
         """Weights never pass through LLVM. It gets a marker and zeros, to be overwritten later."""
@@ -96,7 +107,8 @@ class Library:
         return machine.assembly(self._text, self.target)
 
     def object_code(self) -> bytes:
-        code = bytearray(machine.object_code(self._text, self.target))
+        require_known_symbols(blank := machine.object_code(self._text, self.target))
+        code = bytearray(blank)
         if code.count(self._marker) != 1:
             raise InternalError("The place for the weights is missing from the object code.")
         start = code.index(self._marker)

@@ -13,7 +13,7 @@ import numpy as np
 
 from tfc.runtime import abi, errors, tensors
 from tfc.runtime.description import describe
-from tfc.runtime.linker import open_library
+from tfc.runtime.linker import Library, open_library, require_this_platform
 
 _DEFAULT_SIGNATURE = "serving_default"
 
@@ -37,14 +37,39 @@ def load(path: str | os.PathLike[str], *, threads: int = 0, seed: int = 0) -> Mo
             f"{path} has ABI version {description['abi_version']}, from {description['producer']}. "
             f"This loader knows only version {abi.ABI_VERSION}."
         )
-    return Model(description, _Instance(open_library(path), description["name"], threads, seed))
+    require_this_platform(path, description["target"]["triple"])
+    return Model(description, _Instance(open_library(path), description, threads, seed))
+
+
+class _Platform:
+    """Goes first in a pickle, so that the wrong machine says so before it tries the library."""
+
+    def __init__(self, triple: str) -> None:
+        self.triple = triple
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return require_this_platform, ("The pickled model", self.triple)
+
+
+def _unpickled(platform: None, library: Library, *arguments: Any) -> _Instance:
+    return _Instance(library, *arguments)
 
 
 class _Instance:
     """A `NAME_model`. Signatures keep it alive, and take turns with it."""
 
-    def __init__(self, library: ctypes.CDLL, name: str, threads: int, seed: int) -> None:
-        self.library = library
+    def __init__(
+        self, source: Library, description: dict[str, Any], threads: int, seed: int
+    ) -> None:
+        self._recipe = (
+            _Platform(description["target"]["triple"]),
+            source,
+            description,
+            threads,
+            seed,
+        )
+        self.library = library = source.functions
+        name = description["name"]
         self.lock = threading.Lock()
         self._error, destroy = library[f"{name}_error"], library[f"{name}_destroy"]
         self._error.restype, destroy.restype = ctypes.c_char_p, None
@@ -53,6 +78,9 @@ class _Instance:
         self.check(library[f"{name}_create"](ctypes.byref(self.pointer), ctypes.byref(options)))
         self.destroy = weakref.finalize(self, destroy, self.pointer)
         self.destroy.atexit = False  # A daemon thread may still be in a call by then.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, self._recipe
 
     def check(self, status: int) -> None:
         if status != errors.OK:
@@ -72,7 +100,11 @@ class Signature:
         self.outputs: list[dict[str, Any]] = description["outputs"]
         self._names = {each["name"] for each in self.inputs}
         self._instance = instance
+        self._description = description
         self._run = instance.library[description["symbol"]]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Signature, (self.name, self._description, self._instance)
 
     def __call__(self, /, *only: Any, **values: Any) -> dict[str, np.ndarray]:
         """A signature with just one input also takes it by position."""
@@ -127,6 +159,9 @@ class Model:
                 "through model.signatures."
             )
         return self.signatures[name](*only, **values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.description, self._instance)
 
     def close(self) -> None:
         """Free the model's memory and threads now, without waiting for the garbage collector."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import os
 import threading
@@ -11,6 +12,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from tfc.codegen.llvm.symbols import require_known_symbols
 from tfc.codegen.target import Target
 from tfc.runtime.errors import InternalError
 
@@ -23,16 +25,22 @@ os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_
 
 
 @functools.cache
-def _initialize() -> None:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
+def _initialize(is_host: bool) -> None:
+    if is_host:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+    else:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
 
 
 def _new_machine(target: Target, for_jit: bool) -> Any:
-    _initialize()
-    placement = {"jit": True} if for_jit else {"reloc": "pic", "codemodel": "small"}
+    _initialize(target.is_host)
+    relocation = "static" if target.is_wasm else "pic"
+    placement = {"jit": True} if for_jit else {"reloc": relocation, "codemodel": "small"}
+    features = ",".join(f"+{feature}" for feature in target.features)
     kind = llvm.Target.from_triple(target.triple)
-    return kind.create_target_machine(target.cpu, target.features, opt=2, **placement)
+    return kind.create_target_machine(target.base_cpu, features, opt=2, **placement)
 
 
 _shared_machine = functools.cache(_new_machine)
@@ -74,10 +82,18 @@ def optimized_text(text: str, target: Target) -> str:
         return str(module)
 
 
+_provided: set[str] = set()
+
+
+def _is_in_process(name: str) -> bool:
+    return name in _provided or (name.startswith("Py") and hasattr(ctypes.pythonapi, name))
+
+
 class LoadedCode:
     """Object code in this process. It is unmapped when this is collected."""
 
     def __init__(self, code: bytes, target: Target) -> None:
+        require_known_symbols(code, _is_in_process)
         with lock:
             self._context = llvm.create_context()
             empty = llvm.parse_assembly("", self._context)
@@ -99,3 +115,4 @@ def provide_symbol(name: str, address: int) -> None:
     """Make a function of this process known to code that is loaded later."""
     with lock:
         llvm.add_symbol(name, address)
+        _provided.add(name)

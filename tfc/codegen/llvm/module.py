@@ -13,6 +13,9 @@ from typing import Any
 
 from tfc.codegen.target import Target
 
+# A function's attributes: it may use all that the target has, or only what every such CPU has.
+TUNED, BASELINE = "#0", "#1"
+
 
 class _Current(threading.local):
     function: FunctionText
@@ -56,8 +59,14 @@ class Module:
         bits = target.vector_bytes * 8
         # Without the two widths, LLVM splits AVX-512 vectors in half on most Intel CPUs.
         attributes = f'nounwind "prefer-vector-width"="{bits}" "min-legal-vector-width"="{bits}"'
+        if not target.is_wasm:
+            attributes += f' "tune-cpu"="{target.cpu}"'
+        baseline = 'nounwind "target-features"=""' if target.is_x86 else attributes
+        groups = (
+            f"attributes {TUNED} = {{ {attributes} }}\nattributes {BASELINE} = {{ {baseline} }}"
+        )
         parts = [f'target triple = "{target.triple}"', *self.symbols.values()]
-        return "\n\n".join([*parts, f"attributes #0 = {{ {attributes} }}\n"])
+        return "\n\n".join([*parts, groups + "\n"])
 
 
 def quote(data: bytes) -> str:

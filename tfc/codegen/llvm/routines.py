@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 from tfc.codegen.llvm.flow import return_
-from tfc.codegen.llvm.module import Module, current
-from tfc.codegen.llvm.values import I64, POINTER, Val, as_val, call, type_name
-from tfc.ir.dtypes import DType
+from tfc.codegen.llvm.module import BASELINE, TUNED, Module, current, quote
+from tfc.codegen.llvm.values import I64, POINTER, Val, as_val, call, smaller, type_name
+from tfc.ir.dtypes import DType, uint32, uint64
 
 
 class Record:
@@ -68,6 +68,7 @@ def _definition(
     result: DType | None,
     parameters: Sequence[Parameter],
     body: Callable[..., Any],
+    attributes: str = TUNED,
 ) -> str:
     values = [Val(_dtype(each), f"%p{at}") for at, each in enumerate(parameters)]
     with module.writing() as function:
@@ -76,7 +77,7 @@ def _definition(
         if result is None or returned is not None:
             return_(as_val(_unwrapped(returned), result) if result else None)
     header = f"{type_name(result) if result else 'void'} {name}({', '.join(map(str, values))})"
-    return f"define {prefix}{header} #0 {function.body()}"
+    return f"define {prefix}{header} {attributes} {function.body()}"
 
 
 def define_private(
@@ -94,8 +95,18 @@ def define_public(
     result: DType | None,
     parameters: Sequence[Parameter],
     body: Callable[..., Any],
+    is_baseline: bool = False,
 ) -> None:
-    module.symbols[f"@{name}"] = _definition(module, "", f"@{name}", result, parameters, body)
+    module.symbols[f"@{name}"] = _definition(
+        module, "", f"@{name}", result, parameters, body, BASELINE if is_baseline else TUNED
+    )
+
+
+def machine_code(name: str, result: str, parameters: str, code: bytes) -> Val:
+    """A private function that consists of these instructions."""
+    header = f"define internal {result} \0({parameters}) naked noinline optnone"
+    text = f"{header} prologue [{len(code)} x i8] {quote(code)} {{ unreachable }}"
+    return Val(POINTER, current.function.module.intern(name, text))
 
 
 class Routine:
@@ -144,6 +155,13 @@ def c_function(name: str, result: DType | None, *arguments: Any, fixed: int | No
     return call(name, [as_val(_unwrapped(each)) for each in arguments], result, fixed=fixed)
 
 
+def size_t(size: Val | int) -> Val:
+    """A size as C takes it. One that does not fit becomes one that no allocation can have."""
+    if current.function.module.target.pointer_size == 8:
+        return as_val(size)
+    return smaller(as_val(size).to(uint64), uint32.max).to(uint32)
+
+
 def global_memory(name: str, size: int) -> Val:
     """Zeroed, writable and private to the module."""
     text = f"@{name} = internal global [{size} x i8] zeroinitializer, align 64"
@@ -153,6 +171,8 @@ def global_memory(name: str, size: int) -> Val:
 
 def address_table(entries: Sequence[str]) -> Val:
     """A constant array of pointers, each given as the text of a constant."""
-    items = ", ".join(f"ptr {entry}" for entry in entries)
-    text = f"\0 = private constant [{len(entries)} x ptr] [{items}], align 8"
-    return Val(POINTER, current.function.module.intern("table", text))
+    module = current.function.module
+    padding = ["ptr null"] * (module.target.pointer_size == 4)
+    items = [item for entry in entries for item in (f"ptr {entry}", *padding)]
+    text = f"\0 = private constant [{len(items)} x ptr] [{', '.join(items)}], align 8"
+    return Val(POINTER, module.intern("table", text))

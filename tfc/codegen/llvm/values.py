@@ -146,9 +146,9 @@ class Val:
         index = as_val(index)
         if index.number == 0:
             return self
-        return self.computed(
-            f"getelementptr {type_name(_stored(dtype))}, {self}, {index}", POINTER, index.lanes
-        )
+        # A pointer takes 8 bytes of an array on every target, so that one layout serves all.
+        element = type_name(I64 if dtype is POINTER else _stored(dtype))
+        return self.computed(f"getelementptr {element}, {self}, {index}", POINTER, index.lanes)
 
     def load(
         self, dtype: DType, index: int | Val = 0, lanes: int = 1, mask: Val | None = None
@@ -156,7 +156,7 @@ class Val:
         """Lanes that `mask` turns off read as zero, and touch no memory."""
         pointer, stored = self.at(index, dtype), _stored(dtype)
         if pointer.lanes == 1 and mask is None:
-            loaded = f"load {type_name(stored, lanes)}, {pointer}, align {stored.size}"
+            loaded = f"load {type_name(stored, lanes)}, {pointer}, align {_alignment(stored)}"
             return self.computed(loaded, stored, lanes).to(dtype)
         lanes = max(lanes, pointer.lanes)
         name = "load" if pointer.lanes == 1 else "gather"
@@ -167,15 +167,24 @@ class Val:
     def store(self, value: Val, index: int | Val = 0, mask: Val | None = None) -> None:
         pointer, value = self.at(index, value.dtype), value.to(_stored(value.dtype))
         if pointer.lanes == 1 and mask is None:
-            current.function.emit(f"store {value}, {pointer}, align {value.dtype.size}")
+            current.function.emit(f"store {value}, {pointer}, align {_alignment(value.dtype)}")
             return
         name = "store" if pointer.lanes == 1 else "scatter"
         enabled = (const(1, BOOL) if mask is None else mask).splat(value.lanes)
+        target = current.function.module.target
+        if name == "store" and target.vector_bytes == 64 and not _is_real(value.dtype):
+            # With AVX-512, LLVM turns a narrowing store under a constant mask of one lane into a
+            # store of the wide element. It cannot fold this test, which always holds.
+            enabled &= pointer.to(I64) != -1
         call(_masked(name, value, pointer), [value, pointer, const(value.dtype.size, I32), enabled])
 
 
 def _masked(name: str, data: Val, pointer: Val) -> str:
     return f"llvm.masked.{name}.{_suffix(data.dtype, data.lanes)}.{_suffix(POINTER, pointer.lanes)}"
+
+
+def _alignment(dtype: DType) -> int:
+    return current.function.module.target.pointer_size if dtype is POINTER else dtype.size
 
 
 def _stored(dtype: DType) -> DType:

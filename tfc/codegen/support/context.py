@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from tfc.codegen.llvm.flow import if_, return_, stack_memory
-from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, routine
-from tfc.codegen.llvm.values import I32, NULL, POINTER, Val, c_string, call, const
+from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, routine, size_t
+from tfc.codegen.llvm.values import I32, I64, NULL, POINTER, Val, c_string, call, const
 from tfc.codegen.support.subnormals import flush_subnormals, set_float_mode, using_mode
 from tfc.runtime import errors
 
@@ -38,7 +38,7 @@ class Context(Record):
 
 
 class TensorView(Record):
-    """`tfc_tensor` of the C interface."""
+    """An argument of a compiled function."""
 
     data = Field(POINTER)
     shape = Field(POINTER)
@@ -50,11 +50,14 @@ def escape(text: str) -> str:
     return text.replace("%", "%%")
 
 
+def print_into(buffer: Val, size: Val | int, template: Val, *details: Any) -> Val:
+    """C's `snprintf`."""
+    return c_function("snprintf", I32, buffer, size_t(size), template, *details, fixed=3).to(I64)
+
+
 def set_error(context: Context, code: int, template: str, *details: Any) -> None:
     """`template` is a printf format."""
-    c_function(
-        "snprintf", I32, context.message, MESSAGE_SIZE, c_string(template), *details, fixed=3
-    )
+    print_into(context.message, MESSAGE_SIZE, c_string(template), *details)
     context.status = code
 
 
@@ -99,9 +102,6 @@ def call_function(context: Context, function: Val, *arguments: Val) -> Val:
 def surround_message(context: Context, before: Val, after: Val) -> Val:
     """Returns the context's status."""
     copy = stack_memory(MESSAGE_SIZE)
-    c_function("snprintf", I32, copy, MESSAGE_SIZE, c_string("%s"), context.message, fixed=3)
-    template = c_string("%s%s%s")
-    c_function(
-        "snprintf", I32, context.message, MESSAGE_SIZE, template, before, copy, after, fixed=3
-    )
+    print_into(copy, MESSAGE_SIZE, c_string("%s"), context.message)
+    print_into(context.message, MESSAGE_SIZE, c_string("%s%s%s"), before, copy, after)
     return context.status

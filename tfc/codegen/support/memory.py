@@ -147,6 +147,18 @@ def free_chain(first: Val) -> None:
         chunk.value = following
 
 
+@routine(POINTER, POINTER, result=POINTER)
+def join_chains(first: Val, second: Val) -> Val:
+    with if_(first == NULL):
+        return_(second)
+    last = local(first)
+    with forever() as done:
+        done.when((following := last.value.load(POINTER)) == NULL)
+        last.value = following
+    last.value.store(second)
+    return first
+
+
 def take_strings(context: Context) -> Val:
     """The chain that holds every string made so far. The context starts a new one."""
     chunks = context.string_chunks

@@ -7,10 +7,9 @@ its entries: boxes, other lists, or null where nothing was written.
 from __future__ import annotations
 
 from tfc.codegen.llvm.flow import if_, local, loop, return_
-from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, routine
+from tfc.codegen.llvm.routines import Field, Inline, Record, routine
 from tfc.codegen.llvm.values import (
     BOOL,
-    I32,
     I64,
     NULL,
     POINTER,
@@ -22,7 +21,7 @@ from tfc.codegen.llvm.values import (
     select,
     smaller,
 )
-from tfc.codegen.support.context import Context
+from tfc.codegen.support.context import Context, print_into
 from tfc.codegen.support.memory import (
     LARGEST_ALLOCATION,
     Block,
@@ -98,8 +97,8 @@ def shape_text(buffer: Val, shape: Val, rank: Val) -> Val:
         size, comma = shape.load(I64, axis), select(axis == 0, c_string(""), c_string(", "))
         template = select(size == -1, c_string("%sNone"), c_string("%s%lld"))
         place, room = buffer.at(used.value), SHAPE_TEXT_SIZE - used.value
-        written = c_function("snprintf", I32, place, room, template, comma, size, fixed=3)
-        used.value = smaller(used.value + written.to(I64), SHAPE_TEXT_SIZE - 1)
+        written = print_into(place, room, template, comma, size)
+        used.value = smaller(used.value + written, SHAPE_TEXT_SIZE - 1)
     return buffer
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from tfc.codegen.llvm.flow import if_, return_, stack_memory
 from tfc.codegen.llvm.module import current
-from tfc.codegen.llvm.routines import c_function, routine
+from tfc.codegen.llvm.routines import c_function, routine, size_t
 from tfc.codegen.llvm.values import I32, I64, NULL, POINTER, Val, const
 
 ALIGNMENT = 64
@@ -32,7 +32,7 @@ def obtain_memory(size: Val) -> Val:
         return _map_with_guard(size)
     slot = stack_memory(8)
     slot.store(NULL)
-    c_function("posix_memalign", I32, slot, ALIGNMENT, size)
+    c_function("posix_memalign", I32, slot, size_t(ALIGNMENT), size_t(size))
     memory = slot.load(POINTER)
     if "linux" in current.function.module.target.triple:
         with if_((size >= _HUGE_PAGES_FROM) & (memory != NULL)):

@@ -5,8 +5,19 @@ So kernels move strings as they move integers. Every string lives until its call
 
 from __future__ import annotations
 
+import numpy as np
+
 from tfc.codegen.llvm.flow import if_, local, loop, return_
-from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, routine
+from tfc.codegen.llvm.module import current
+from tfc.codegen.llvm.routines import (
+    Field,
+    Inline,
+    Record,
+    address_table,
+    c_function,
+    routine,
+    size_t,
+)
 from tfc.codegen.llvm.values import (
     F64,
     I8,
@@ -20,7 +31,7 @@ from tfc.codegen.llvm.values import (
     select,
     smaller,
 )
-from tfc.codegen.support.context import Context
+from tfc.codegen.support.context import Context, print_into
 from tfc.codegen.support.memory import copy_bytes, report_exhaustion
 from tfc.ir.dtypes import string
 
@@ -35,6 +46,12 @@ class Text(Record):
 def encode_text(data: bytes) -> bytes:
     """The memory of a `Text`."""
     return len(data).to_bytes(8, "little") + data + bytes(-len(data) % 8)
+
+
+def string_table(array: np.ndarray) -> Val:
+    """A constant array of these strings."""
+    module = current.function.module
+    return address_table([module.constant_bytes(encode_text(item), 8) for item in array.flat])
 
 
 def characters_of(element: Val) -> Val:
@@ -56,12 +73,16 @@ def _new_string(context: Context, length: Val) -> Val:
     return element
 
 
+def text_size(length: Val) -> Val:
+    return (length + (Text.size + 8)) & -8  # With room for the NUL that snprintf adds.
+
+
 @routine(Context, I64, result=string)
 def _reserve_text(context: Context, length: Val) -> Val:
-    size = (length + (Text.size + 8)) & -8  # With room for the NUL that snprintf adds.
+    size = text_size(length)
     with if_(size > context.string_room):
         room = larger(size, _CHUNK_SIZE)
-        chunk = c_function("malloc", POINTER, room + 8)
+        chunk = c_function("malloc", POINTER, size_t(room + 8))
         with if_(chunk == NULL):
             report_exhaustion(context, room)
             return_(const(0, string))
@@ -110,7 +131,7 @@ def compare_strings(a: Val, b: Val) -> Val:
     """Negative, zero or positive."""
     first, second = length_of(a), length_of(b)
     with if_((common := smaller(first, second)) > 0):
-        order = c_function("memcmp", I32, characters_of(a), characters_of(b), common)
+        order = c_function("memcmp", I32, characters_of(a), characters_of(b), size_t(common))
         with if_(order != 0):
             return_(order.to(I64))
     return first - second
@@ -125,9 +146,9 @@ def count_characters(element: Val) -> Val:
 
 
 def _format(context: Context, template: Val, number: Val) -> Val:
-    length = c_function("snprintf", I32, NULL, 0, template, number, fixed=3).to(I64)
+    length = print_into(NULL, 0, template, number)
     result = _new_string(context, length)
-    c_function("snprintf", I32, characters_of(result), length + 1, template, number, fixed=3)
+    print_into(characters_of(result), length + 1, template, number)
     return result
 
 
@@ -143,4 +164,5 @@ def format_real(context: Context, template: Val, number: Val) -> Val:
 
 @routine(I32, string)
 def write_string(descriptor: Val, element: Val) -> None:
-    c_function("write", I64, descriptor, characters_of(element), length_of(element))
+    length = size_t(length_of(element))
+    c_function("write", length.dtype, descriptor, characters_of(element), length)

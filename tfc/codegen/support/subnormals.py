@@ -15,7 +15,7 @@ _AARCH64_FLUSH = 1 << 24
 
 
 def _architecture() -> str:
-    return current.function.module.target.triple.split("-")[0].replace("arm64", "aarch64")
+    return current.function.module.target.architecture
 
 
 def float_mode() -> Val:

@@ -7,7 +7,16 @@ waits for a worker to wake, only for one that is in the middle of a task.
 
 from __future__ import annotations
 
-from tfc.codegen.llvm.flow import atomic, atomic_load, forever, if_, local, loop, return_
+from tfc.codegen.llvm.flow import (
+    atomic,
+    atomic_load,
+    forever,
+    if_,
+    local,
+    loop,
+    return_,
+    stack_memory,
+)
 from tfc.codegen.llvm.module import current
 from tfc.codegen.llvm.routines import Field, Inline, Record, c_function, global_memory, routine
 from tfc.codegen.llvm.values import (
@@ -16,8 +25,10 @@ from tfc.codegen.llvm.values import (
     NULL,
     POINTER,
     Val,
+    c_string,
     call,
     const,
+    intrinsic,
     larger,
     select,
     smaller,
@@ -63,6 +74,10 @@ class Pool(Record):
 
 def _pool() -> Pool:
     return Pool(global_memory("tfc_pool", Pool.size))
+
+
+def _has_threads() -> bool:
+    return not current.function.module.target.is_wasm
 
 
 def _spin(spins: Val) -> None:
@@ -148,7 +163,6 @@ def launch(
     context: Context, kernel: Val, arguments: Val, count: Val, work: Val, scratch_size: Val
 ) -> Val:
     """Run `kernel(arguments, begin, end, scratch)` over `range(count)`."""
-    pool = _pool()
     with if_(count <= 0):
         return_(const(errors.OK, I32))
     useful = smaller(count, work / (PARALLEL_WORK // 2))
@@ -164,13 +178,19 @@ def launch(
             return_(context.status)
     with if_(work > _LONG_WORK):
         announce_long_work(context)
-    alone = local(threads == 1)
-    with if_(~alone.value):
-        alone.value = atomic("xchg", pool.busy, 1) != 0
-    with if_(alone.value):
-        call(kernel, [arguments, const(0), count, context.scratch])
-        return_(const(errors.OK, I32))
+    if _has_threads():
+        with if_(threads > 1), if_(atomic("xchg", _pool().busy, 1) == 0):
+            _share_out(context, kernel, arguments, count, threads, scratch_size)
+            return_(const(errors.OK, I32))
+    call(kernel, [arguments, const(0), count, context.scratch])
+    return const(errors.OK, I32)
 
+
+def _share_out(
+    context: Context, kernel: Val, arguments: Val, count: Val, threads: Val, scratch_size: Val
+) -> None:
+    """The caller has made the pool busy."""
+    pool = _pool()
     with if_(pool.workers < threads - 1, rarely=True):
         _start_workers(threads - 1)
     pool.kernel, pool.arguments, pool.count, pool.threads = kernel, arguments, count, threads
@@ -188,7 +208,6 @@ def launch(
         _spin(spins.value)
         spins.value += 1
     atomic("xchg", pool.busy, 0)
-    return const(errors.OK, I32)
 
 
 @routine()
@@ -197,14 +216,44 @@ def forget_workers() -> None:
     zero_bytes(_pool().address, Pool.size)
 
 
-@routine(I64)
-def count_pool_users(change: Val) -> None:
-    """A library's workers are joined when its last model is destroyed."""
+@routine()
+def notice_fork() -> None:
+    """A library has no hook that runs in a forked child, so it compares process ids."""
+    if not _has_threads():
+        return
     pool = _pool()
-    with if_((pool.workers > 0) & (pool.process != c_function("getpid", I32))):
+    with if_(pool.workers > 0), if_(pool.process != c_function("getpid", I32)):
         users = pool.users
         forget_workers()
         pool.users = users
+
+
+@routine(result=I64)
+def default_thread_count() -> Val:
+    """TFC_NUM_THREADS, or else one for each core that the process may use."""
+    if not _has_threads():
+        return const(1)
+    setting = c_function("getenv", POINTER, c_string("TFC_NUM_THREADS"))
+    with if_(setting != NULL), if_((count := c_function("atoi", I32, setting)) > 0):
+        return_(count.to(I64))
+    if current.function.module.target.is_apple:
+        return c_function("sysconf", I64, const(58, I32))  # _SC_NPROCESSORS_ONLN
+    mask, cores = stack_memory(128), local(0)
+    with (
+        if_(c_function("sched_getaffinity", I32, const(0, I32), 128, mask) == 0),
+        loop(0, 16) as at,
+    ):
+        cores.value += intrinsic("ctpop", mask.load(I64, at))
+    return cores.value
+
+
+@routine(I64)
+def count_pool_users(change: Val) -> None:
+    """A library's workers are joined when its last model is destroyed."""
+    if not _has_threads():
+        return
+    pool = _pool()
+    notice_fork()
     with forever() as locked:
         locked.when(atomic("xchg", pool.busy, 1) == 0)
         c_function("sched_yield", I32)
