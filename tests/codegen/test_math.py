@@ -59,3 +59,25 @@ def test_subnormals_are_flushed_during_a_call_and_nowhere_else():
     assert not square(tiny).numpy().any()
     assert seen[0] > 0
     assert tiny[0] * tiny[0] > 0
+
+
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh", "logistic"])
+def test_float64_agrees_with_the_c_library(name):
+    primitive = Primitive.registry[name]
+    with np.errstate(all="ignore"):
+        x = np.concatenate(
+            [sample() * (1 + 2.0**-30), np.linspace(-720, 720, 20_001), [1e308, 1e-307]]
+        )
+        expected = primitive.reference_rule(x)
+    np.testing.assert_allclose(tf.function(lambda x: primitive(x))(x), expected, 1e-15, 1e-307)
+
+
+def test_power_of_every_special_pair():
+    ends = [0, 0.5, 1, 1.0001, 2, 3, 7.25, 127, 2**24 - 1, 1e30, np.inf, np.nan]
+    values = np.array([*ends, *np.negative(np.array(ends, float))], np.float32)
+    ours, expected = (
+        tf.function(tf.pow)(values[:, None], values).numpy(),
+        tf.pow(values[:, None], values).numpy(),
+    )
+    np.testing.assert_allclose(ours, expected, 2e-7, 2e-38)
+    assert (np.signbit(ours) == np.signbit(expected))[~np.isnan(expected)].all()

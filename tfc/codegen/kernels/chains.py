@@ -35,14 +35,16 @@ class Stage:
         self.step, (self.kernel,), (self.result,) = step, step.kernels, step.results
         (*self.outer, self.inner), self.dropped = merged_loops(self.kernel)
         self.block_rows = Symbol(low=1)
-        self.product = self.kernel.product and ProductKernel(self.kernel, self.block_rows.dim)
+        has_product = self.kernel.product is not None
+        self.product = ProductKernel(self.kernel, self.block_rows.dim) if has_product else None
         if self.product:
             self.outer = [*self.product.batch, *self.product.rows]
 
     def row_conditions(self, access: Load | Store, along: Sequence[Axis], length: Dim) -> list[Dim]:
         """Zeros if the nth row of this kernel keeps to the nth run of `length` elements."""
         offset = dims.substitute(access.offset, dict.fromkeys(self.dropped, 0))
-        conditions, expected, reach = [], length, 0
+        conditions, expected = [], length
+        reach: Dim = 0
         for axis in reversed([*self.outer, *along]):
             step = stride_along(offset, axis.symbol)
             if step is None or access.conditions:

@@ -78,14 +78,12 @@ def emit_elementwise(
     if operands[0].dtype is dtypes.string:
         return _on_strings(primitive, operands, context)
     operands = unify(*operands)
-    if primitive in _LOWERINGS:
-        return _LOWERINGS[primitive](*operands, **attributes)
-    if operands[0].dtype is F32 and primitive.name in VECTOR_FUNCTIONS:
-        result = VECTOR_FUNCTIONS[primitive.name](*operands)
+    if function := VECTOR_FUNCTIONS.get(operands[0].dtype, {}).get(primitive.name):
+        result = function(*operands)
         is_periodic = primitive in (prims.sin, prims.cos)
         return _mend_large_angles(primitive.name, operands[0], result) if is_periodic else result
-    if primitive is prims.logistic:
-        return 1 / (1 + _c_math("exp", -operands[0]))
+    if primitive in _LOWERINGS:
+        return _LOWERINGS[primitive](*operands, **attributes)
     return _c_math(primitive.name, *operands)
 
 

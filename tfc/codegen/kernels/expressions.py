@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from tfc.codegen.kernels.elementwise import emit_elementwise
 from tfc.codegen.kernels.formulas import Formulas
@@ -299,7 +298,8 @@ class Expressions(Formulas):
             else:
                 self.sweep(inner, start, stop, width, lambda: accumulate(total))
 
-        total, extents = local(neutral), [axis.extent for axis in axes]
+        total = local(neutral)
+        extents: list[Any] = [axis.extent for axis in axes]
         if (
             across
             and dims.at_least(_MOST_UNROLLED, dims.product(extents))
@@ -307,7 +307,7 @@ class Expressions(Formulas):
             and is_light(nodes)
         ):
             self.hoist(element)
-            for point in np.ndindex(*extents):
+            for point in itertools.product(*map(range, extents)):
                 with self.scope(
                     dropped | {x.symbol: const(at) for x, at in zip(axes, point, strict=True)}
                 ):

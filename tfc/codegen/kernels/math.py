@@ -1,14 +1,16 @@
-"""float32 functions as vector polynomials. The coefficients are weighted minimax fits."""
+"""Math functions as vector polynomials: minimax fits for float32, and series for float64."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from tfc.codegen.llvm.values import (
     F32,
     F64,
     I32,
+    I64,
     Val,
     const,
     intrinsic,
@@ -17,14 +19,42 @@ from tfc.codegen.llvm.values import (
     select,
     smaller,
 )
+from tfc.ir.dtypes import DType
 
-# Adding this rounds to an integer, and leaves that integer in the low bits.
-_ROUNDER = 1.5 * 2**23
-# ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
-_LN2_HIGH = 0.693359375
-_LN2_LOW = math.log(2) - _LN2_HIGH
-# (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2
-_EXP = (0.49999994, 0.1666652, 0.041668393, 0.008368781, 0.0013814467)
+
+class _Format(NamedTuple):
+    bits: DType
+    fraction: int  # How many bits follow the point.
+    bias: int
+    ln2: tuple[float, float]  # The first part is short, so its product with an exponent is exact.
+    exp_range: tuple[float, float]  # Outside it, exp is subnormal or overflows.
+    exp: Sequence[float]  # (exp(r) - 1 - r) / r^2 for |r| <= ln(2) / 2
+
+    @property
+    def rounder(self) -> float:
+        """Adding this rounds to an integer, and leaves that integer in the low bits."""
+        return 1.5 * 2**self.fraction
+
+
+_FORMATS = {
+    F32: _Format(
+        I32,
+        23,
+        127,
+        (0.693359375, math.log(2) - 0.693359375),
+        (-87.3365, 88.72283),
+        (0.49999994, 0.1666652, 0.041668393, 0.008368781, 0.0013814467),
+    ),
+    F64: _Format(
+        I64,
+        52,
+        1023,
+        (2977044471 / 2**32, 1.9082149292705877e-10),
+        (-708.396, 709.782712893384),
+        [1 / math.factorial(power) for power in range(2, 14)],
+    ),
+}
+_ROUNDER = _FORMATS[F32].rounder
 # (2^r - 1) / r for |r| <= 1 / 2
 _EXP2 = (0.693147, 0.24022242, 0.055507336, 0.009671513, 0.0013264727)
 # (log(1 + f) - f + f^2 / 2) / f^3 for 1 + f between sqrt(1 / 2) and sqrt(2)
@@ -69,25 +99,27 @@ def _polynomial(x: Val, coefficients: Sequence[float]) -> Val:
 
 
 def _split(x: Val) -> tuple[Val, Val]:
-    """`r` and `n << 23` such that x = n ln 2 + r."""
-    shifted = multiply_add(x, 1 / math.log(2), _ROUNDER)
-    n = shifted - _ROUNDER
-    return multiply_add(n, -_LN2_LOW, multiply_add(n, -_LN2_HIGH, x)), shifted.bits_as(I32) << 23
+    """`r`, and `n` in the place of an exponent, such that x = n ln 2 + r."""
+    format_ = _FORMATS[x.dtype]
+    shifted = multiply_add(x, 1 / math.log(2), format_.rounder)
+    n, (high, low) = shifted - format_.rounder, format_.ln2
+    r = multiply_add(n, -low, multiply_add(n, -high, x))
+    return r, shifted.bits_as(format_.bits) << format_.fraction
 
 
 def _scaled(x: Val, exponent_bits: Val) -> Val:
-    return (x.bits_as(I32) + exponent_bits).bits_as(F32)
+    return (x.bits_as(exponent_bits.dtype) + exponent_bits).bits_as(x.dtype)
 
 
 def _exp_in_range(x: Val) -> Val:
     r, exponent_bits = _split(x)
-    return _scaled(_polynomial(r, (1, 1, *_EXP)), exponent_bits)
+    return _scaled(_polynomial(r, (1, 1, *_FORMATS[x.dtype].exp)), exponent_bits)
 
 
 def exp(x: Val) -> Val:
     """A result that would be subnormal is zero, which also spares the CPU a slow path."""
-    result = select(x < -87.3365, 0.0, _exp_in_range(x))
-    return select(x <= 88.72283, result, x + math.inf)
+    lowest, highest = _FORMATS[x.dtype].exp_range
+    return select(x <= highest, select(x < lowest, 0.0, _exp_in_range(x)), x + math.inf)
 
 
 def logistic(x: Val) -> Val:
@@ -97,30 +129,52 @@ def logistic(x: Val) -> Val:
 def _excess(x: Val) -> Val:
     """exp(x) - 1 for a moderate x, computed so that it does not cancel near zero."""
     r, exponent_bits = _split(x)
-    scale = (exponent_bits + 0x3F800000).bits_as(F32)
-    return multiply_add(multiply_add(r * r, _polynomial(r, _EXP), r), scale, scale - 1)
+    scale = _scaled(const(1, x.dtype), exponent_bits)
+    near = multiply_add(r * r, _polynomial(r, _FORMATS[x.dtype].exp), r)
+    return multiply_add(near, scale, scale - 1)
 
 
 def expm1(x: Val) -> Val:
-    moderate = intrinsic("copysign", _excess(smaller(20.0, larger(-20.0, x))), x)
-    return select(x > 20, exp(x), moderate)
+    moderate = intrinsic("copysign", _excess(smaller(40.0, larger(-40.0, x))), x)
+    return select(x > 40, exp(x), moderate)
 
 
 def tanh(x: Val) -> Val:
-    magnitude = smaller(10.0, intrinsic("fabs", x))
+    magnitude = smaller(20.0, intrinsic("fabs", x))
     excess = _excess(magnitude + magnitude)
     return intrinsic("copysign", excess / (excess + 2), x)
 
 
+def _log_beyond_first_term(f: Val, addend: Val) -> Val:
+    """log(1 + f) - f + addend, for 1 + f between sqrt(1 / 2) and sqrt(2)."""
+    if f.dtype is F32:
+        return multiply_add(f * f, _polynomial(f, (-0.5, *_LOG)), addend)
+    # log(1 + f) = 2 atanh(s), and 2 s = f - s f.
+    s = f / (2 + f)
+    series = _polynomial(s * s, [2 / power for power in range(3, 23, 2)])
+    return multiply_add(s, multiply_add(s * s, series, -f), addend)
+
+
 def log(x: Val) -> Val:
-    subnormal = x < 2.0**-126
-    bits = select(subnormal, x * 2.0**23, x).bits_as(I32)
-    exponent = (bits - 0x3F3504F3) >> 23  # That is sqrt(1 / 2).
-    f = (bits - (exponent << 23)).bits_as(F32) - 1
-    n = select(subnormal, exponent - 23, exponent).to(F32)
-    tail = multiply_add(f * f, _polynomial(f, (-0.5, *_LOG)), n * _LN2_LOW)
-    result = select(x < math.inf, multiply_add(n, _LN2_HIGH, f + tail), x)
-    return select(x <= 0, select(x == 0, const(-math.inf, F32), math.nan), result)
+    bits_dtype, fraction, bias, (high, low), *_ = _FORMATS[x.dtype]
+    subnormal = x < 2.0 ** (1 - bias)
+    bits = select(subnormal, x * 2.0**fraction, x).bits_as(bits_dtype)
+    exponent = (bits - const(math.sqrt(0.5), x.dtype).bits_as(bits_dtype)) >> fraction
+    f = (bits - (exponent << fraction)).bits_as(x.dtype) - 1
+    n = select(subnormal, exponent - fraction, exponent).to(I32).to(x.dtype)
+    result = select(x < math.inf, multiply_add(n, high, f + _log_beyond_first_term(f, n * low)), x)
+    return select(x <= 0, select(x == 0, const(-math.inf, x.dtype), math.nan), result)
+
+
+def power(x: Val, y: Val) -> Val:
+    """For float32, by way of float64, because exp magnifies the error of the logarithm."""
+    base = intrinsic("fabs", x)
+    magnitude = select((base == 1) & (y == y), 1.0, exp(y.to(F64) * log(base.to(F64))).to(F32))
+    is_whole = intrinsic("floor", y) == y
+    is_odd = is_whole & (intrinsic("floor", y * 0.5) * 2 != y)
+    result = select(is_odd, intrinsic("copysign", magnitude, x), magnitude)
+    result = select((x < 0) & (x > -math.inf) & ~is_whole, math.nan, result)
+    return select((y == 0) | (x == 1), 1.0, result)
 
 
 def erf(x: Val) -> Val:
@@ -137,7 +191,7 @@ def log1p(x: Val) -> Val:
     """The last term makes up for what rounding 1 + x lost."""
     rounded = 1 + x
     corrected = log(rounded) + select(
-        (rounded > 0) & (x < 2.0**24), (x - (rounded - 1)) / rounded, 0.0
+        (rounded > 0) & (x < 2.0**53), (x - (rounded - 1)) / rounded, 0.0
     )
     return select(rounded == 1, x, corrected)
 
@@ -171,6 +225,9 @@ def cos(x: Val) -> Val:
     return _sine(x, 1)
 
 
-VECTOR_FUNCTIONS: dict[str, Callable[[Val], Val]] = {
-    each.__name__: each for each in (exp, expm1, log, log1p, tanh, erf, erfc, logistic, sin, cos)
+_ANY_WIDTH = (exp, expm1, log, log1p, tanh, logistic)
+# By the name of the primitive. Everything else calls the C library for each lane.
+VECTOR_FUNCTIONS: dict[DType, dict[str, Callable[..., Val]]] = {
+    F32: {each.__name__: each for each in (*_ANY_WIDTH, erf, erfc, sin, cos, power)},
+    F64: {each.__name__: each for each in _ANY_WIDTH},
 }

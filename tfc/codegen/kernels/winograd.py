@@ -160,8 +160,8 @@ class WinogradKernel:
     def emit(self, expressions: Expressions, begin: Val, end: Val, scratch: Val) -> None:
         tile, products = self.tile, scratch.at(self.points * self.input_step, F32)
         offsets = stack_memory(8 * tile.rows)
-        for row in range(tile.rows):
-            offsets.store(const(row * self.row_size), row)
+        for at in range(tile.rows):
+            offsets.store(const(at * self.row_size), at)
         share = dims.ceildiv(self.patch_count, dims.maximum(self.blocks.extent, 1))
         size, total = (
             expressions.dim(x)

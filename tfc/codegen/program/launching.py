@@ -106,7 +106,7 @@ def emit_fused(frame: Frame, step: Fused, destination: Val | None = None) -> Non
             held = frame.allocate(type_)
         for kernel in step.kernels:
             if not any(dims.at_least(0, axis.extent) for axis in kernel.axes):
-                product = kernel.product and (as_winograd(kernel) or ProductKernel(kernel))
+                product = (as_winograd(kernel) or ProductKernel(kernel)) if kernel.product else None
                 output = held.data.at(frame.dim(kernel.base), type_.dtype)
                 CompiledKernel(frame, kernel, product, {}).run(output, {})
     frame.define(result, Held(held.data.load(type_.dtype)) if is_scalar(type_) else held)
