@@ -3,9 +3,11 @@
 from tfc.api_support import missing_name
 from tfc.frontend.context import functions_run_eagerly, run_functions_eagerly
 from tfc.frontend.devices import PhysicalDevice, list_physical_devices
+from tfc.frontend.polymorphic import check_captures
 
 __all__ = [
     "PhysicalDevice",
+    "check_captures",
     "functions_run_eagerly",
     "list_physical_devices",
     "run_functions_eagerly",

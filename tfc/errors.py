@@ -1,7 +1,12 @@
 """`tf.errors`: what ops and tracing raise, and the status codes."""
 
 from tfc.api_support import missing_name
-from tfc.frontend.errors import InaccessibleTensorError, OperatorNotAllowedInGraphError
+from tfc.frontend.errors import (
+    InaccessibleTensorError,
+    OperatorNotAllowedInGraphError,
+    RetracingWarning,
+    StaleCaptureWarning,
+)
 from tfc.runtime.errors import (
     ABORTED,
     ALREADY_EXISTS,
@@ -73,6 +78,8 @@ __all__ = [
     "OutOfRangeError",
     "PermissionDeniedError",
     "ResourceExhaustedError",
+    "RetracingWarning",
+    "StaleCaptureWarning",
     "UnauthenticatedError",
     "UnavailableError",
     "UnimplementedError",

@@ -8,6 +8,7 @@ import click
 
 import tfc
 from tfc.cli.compile import compile_
+from tfc.cli.graph import graph
 from tfc.cli.opt import opt
 from tfc.cli.show import show
 from tfc.runtime.errors import InternalError, OpError
@@ -27,7 +28,7 @@ class _Commands(click.Group):
             raise click.ClickException(message) from None
 
 
-@click.group(cls=_Commands, commands=[compile_, opt, show])
+@click.group(cls=_Commands, commands=[compile_, graph, opt, show])
 @click.version_option(tfc.__version__, prog_name="tfc")
 def main() -> None:
     """Compile tensor functions into C libraries that need neither Python nor a framework."""

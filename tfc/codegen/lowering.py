@@ -13,7 +13,7 @@ from tfc.ir.dims import Dim
 from tfc.ir.graph import Function, Op, Value
 from tfc.ir.passes.dead import remove_dead_ops
 from tfc.ir.passes.fold import fold_constants
-from tfc.ir.passes.pipeline import PIPELINE, Pass, optimize
+from tfc.ir.passes.pipeline import PIPELINE, Observer, Pass, optimize
 from tfc.ir.passes.simplify import simplify
 from tfc.ir.primitive import Primitive
 from tfc.ir.primitives.products import Paired, free_axes
@@ -35,7 +35,7 @@ _ACCUMULATING = (
 )
 
 
-def prepare(function: Function, target: Target) -> Function:
+def prepare(function: Function, target: Target, observe: Observer | None = None) -> Function:
     """Optimise a refined function for `target`."""
     ops = list(function.body.walk())
     passes: list[Pass] = [*PIPELINE]
@@ -46,7 +46,7 @@ def prepare(function: Function, target: Target) -> Function:
     passes += [remove_dead_ops]  # A dead user makes a value look shared, and that blocks fusion.
     if target.has_fma:
         passes += [form_fma]
-    return optimize(function, passes)
+    return optimize(function, passes, observe)
 
 
 def _accumulates_halves(op: Op) -> bool:

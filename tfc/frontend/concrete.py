@@ -6,17 +6,26 @@ import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from tfc.codegen import inspection
 from tfc.frontend import nest
-from tfc.frontend.context import context, scoped
+from tfc.frontend.captures.reads import Read, warn_of_changes
+from tfc.frontend.captures.recording import inherit
+from tfc.frontend.context import Settings, context, scoped
+from tfc.frontend.dispatch import payloads
+from tfc.frontend.errors import StaleCaptureWarning, warn_user
 from tfc.frontend.execution import Executor
 from tfc.frontend.function_type import FunctionType, cast_argument, unbind
 from tfc.frontend.graph_view import Graph
 from tfc.frontend.python_types import Container, specs_of
 from tfc.frontend.specs import TensorSpec
+from tfc.frontend.stages import Text, refined
 from tfc.frontend.tensor import EagerTensor, Tensor, is_tensor
 from tfc.frontend.variable import Variable
 from tfc.ir import prims
+from tfc.ir.errors import NotStaticError
 from tfc.ir.graph import Function
+from tfc.ir.text import to_text
+from tfc.ir.types import TensorType, from_pattern
 
 
 class ConcreteFunction:
@@ -37,6 +46,7 @@ class ConcreteFunction:
         self.captured_inputs = list(captured_inputs)
         self.variables = tuple(variables[id(x)] for x in captured_inputs if id(x) in variables)
         self._executor = Executor(function, self.captured_inputs)
+        self._reads: Sequence[Read] | None = ()  # None if it was traced with the check off.
 
     @property
     def name(self) -> str:
@@ -110,6 +120,8 @@ class ConcreteFunction:
         ]
 
     def _call_flat(self, tensors: Sequence[Tensor]) -> Any:
+        if Settings.check_captures:
+            self._check_captures()
         for variable in self.variables:
             variable._accessed()
         if context.graph:
@@ -120,6 +132,18 @@ class ConcreteFunction:
             results = self._executor.run(tensors)
         return self.function_type.output.from_tensors(iter(results))
 
+    def _check_captures(self) -> None:
+        if self._reads is None:
+            self._reads = ()
+            warn_user(
+                StaleCaptureWarning(
+                    f"`{self.name}` was traced before tf.config.check_captures(True), so what it "
+                    "read is unknown. Turn the check on earlier, or call clear_traces()."
+                )
+            )
+        inherit(self._reads)
+        warn_of_changes(self.name, self._reads)
+
     def _run_under_tapes(self, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
         arguments = [*tensors, *self.captured_inputs]
         results = context.recorders[-1].run_function(self._function, arguments)
@@ -127,6 +151,43 @@ class ConcreteFunction:
             return results
         with scoped(recorders=()):
             return self._executor.run(tensors)
+
+    def traced_ir(self) -> str:
+        """The IR before any pass. Large constants are only named."""
+        return Text(to_text(self._function, constants={}))
+
+    def optimized_ir(self, /, *args: Any, **kwargs: Any) -> str:
+        """The IR after the last pass. If the trace leaves a rank open, give a call's arguments."""
+        return Text(to_text(inspection.optimized(self._refined(args, kwargs)), constants={}))
+
+    def llvm_ir(self, /, *args: Any, **kwargs: Any) -> str:
+        """The LLVM module for this machine, after LLVM's passes. Arguments: as `optimized_ir`."""
+        return Text(inspection.llvm_text(self._refined(args, kwargs)))
+
+    def assembly(self, /, *args: Any, **kwargs: Any) -> str:
+        """The assembly for this machine. Arguments: as `optimized_ir`."""
+        return Text(inspection.assembly(self._refined(args, kwargs)))
+
+    def _refined(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Function:
+        given, aliases = {}, {}
+        if args or kwargs:
+            tensors = self._tensors_of(args, kwargs)
+            aliases = self._executor._aliases(payloads(tensors))
+            for at, tensor in enumerate(tensors):
+                type_ = self._function.parameters[at].type
+                if isinstance(type_, TensorType) and type_.sizes is None:
+                    given[at] = from_pattern(type_.dtype, (None,) * len(tensor.shape))
+        try:
+            return refined(self._function, self.captured_inputs, given, aliases)
+        except NotStaticError as error:
+            raise ValueError(f"{self.name}(): {error} Give the arguments of a call.") from None
+
+    def _repr_html_(self) -> str:
+        """Its graph, for a notebook."""
+        from tfc.viewer.page import Subject, embedded
+
+        prepare = functools.partial(refined, self._function, self.captured_inputs)
+        return embedded(Subject(self.name, self._function, prepare, len(self.captured_inputs)))
 
     def pretty_printed_signature(self, verbose: bool = True) -> str:
         return self.function_type.describe()

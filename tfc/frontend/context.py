@@ -28,6 +28,7 @@ class Settings:
     """What all threads share."""
 
     run_eagerly = False
+    check_captures = False
     inspect_op: Callable[[str, Any], None] | None = None  # Sees each public op's name and results.
 
 

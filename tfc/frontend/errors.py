@@ -1,4 +1,9 @@
-"""Errors that only tracing can raise."""
+"""Errors and warnings that only tracing can raise."""
+
+import sys
+import warnings
+
+from tfc.frontend.context import is_own_file
 
 
 class OperatorNotAllowedInGraphError(TypeError):
@@ -7,3 +12,19 @@ class OperatorNotAllowedInGraphError(TypeError):
 
 class InaccessibleTensorError(TypeError, ValueError):
     """A symbolic tensor was used outside the function, branch or loop that made it."""
+
+
+class RetracingWarning(UserWarning):
+    """A function is traced again and again, which costs far more than running it."""
+
+
+class StaleCaptureWarning(UserWarning):
+    """A Python value has changed since a trace read it, and the trace still has the old one."""
+
+
+def warn_user(warning: Warning) -> None:
+    """Give the warning at the innermost line that is not tfc's own."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and is_own_file(frame.f_code.co_filename):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)

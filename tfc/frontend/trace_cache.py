@@ -21,6 +21,10 @@ class TraceCache:
     def traces(self) -> list[ConcreteFunction]:
         return list(self._traces.values())
 
+    @property
+    def entries(self) -> list[tuple[Container, ConcreteFunction]]:
+        return list(self._traces.items())
+
     def find(self, inputs: Container) -> ConcreteFunction | None:
         """The most specific trace that can serve `inputs`."""
         if found := self._traces.get(inputs) or self._recent.get(inputs):

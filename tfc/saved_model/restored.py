@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfc.frontend.concrete import ConcreteFunction
-from tfc.frontend.function import Options, PolymorphicFunction
 from tfc.frontend.function_type import cast_argument
 from tfc.frontend.module import Module
+from tfc.frontend.polymorphic import Options, PolymorphicFunction
 from tfc.frontend.python_types import Container, trace_type_of
 
 
@@ -52,6 +52,12 @@ class RestoredFunction(PolymorphicFunction):
     @property
     def concrete_functions(self) -> list[ConcreteFunction]:
         return self._cache.traces
+
+    def clear_traces(self) -> None:
+        raise ValueError(f"`{self._name}` was loaded from a saved model, and cannot trace again.")
+
+    def explain_retraces(self) -> str:
+        return f"`{self._name}` was loaded from a saved model, and has only the saved traces."
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         """Arguments that fit no trace as they are may fit one once they are made tensors."""

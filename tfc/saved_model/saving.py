@@ -13,8 +13,8 @@ import numpy as np
 
 from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import context, user_location
-from tfc.frontend.function import PolymorphicFunction
 from tfc.frontend.module import Module
+from tfc.frontend.polymorphic import PolymorphicFunction
 from tfc.frontend.python_types import trace_type_of
 from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor
 from tfc.frontend.variable import Variable

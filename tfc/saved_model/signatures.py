@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfc.frontend.concrete import ConcreteFunction
-from tfc.frontend.function import PolymorphicFunction
 from tfc.frontend.function_type import FunctionType, Parameter
 from tfc.frontend.module import Module
+from tfc.frontend.polymorphic import PolymorphicFunction
 from tfc.frontend.python_types import Container, Literal
 from tfc.frontend.specs import TensorSpec
 from tfc.ir.graph import Function, Region

@@ -7,8 +7,8 @@ from typing import Any
 
 from tfc.frontend import nest
 from tfc.frontend.concrete import ConcreteFunction
-from tfc.frontend.function import PolymorphicFunction
 from tfc.frontend.module import Module
+from tfc.frontend.polymorphic import PolymorphicFunction
 from tfc.frontend.variable import Variable
 
 TRACKED = (Module, Variable, PolymorphicFunction, ConcreteFunction)

@@ -2,8 +2,8 @@
 
 from tfc.api_support import missing_name
 from tfc.frontend.concrete import AtomicFunction, ConcreteFunction
-from tfc.frontend.function import PolymorphicFunction
 from tfc.frontend.function_type import FunctionType
+from tfc.frontend.polymorphic import PolymorphicFunction
 from tfc.frontend.trace_type import SupportsTracingProtocol, TraceType
 
 GenericFunction = PolymorphicFunction  # Its older name.

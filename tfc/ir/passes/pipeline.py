@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 from collections.abc import Callable, Sequence
@@ -18,6 +19,7 @@ from tfc.ir.passes.sink import sink_into_branches
 from tfc.ir.verifier import verify
 
 Pass = Callable[[Function], Function]
+Observer = Callable[[str, Function], None]  # Takes the name of a pass, and its result.
 
 # These follow `refine`, which has inlined calls and made every requirement an op.
 PIPELINE: tuple[Pass, ...] = (
@@ -34,17 +36,21 @@ BY_NAME = {each.__name__: each for each in (inline_calls, *PIPELINE)}
 _dump_numbers = itertools.count()
 
 
-def optimize(function: Function, passes: Sequence[Pass] = PIPELINE) -> Function:
-    """With TFC_DUMP set to a directory, each pass's result is verified and written there."""
-    directory = os.environ.get("TFC_DUMP")
+def optimize(
+    function: Function, passes: Sequence[Pass] = PIPELINE, observe: Observer | None = None
+) -> Function:
+    """With TFC_DUMP set to a directory, each pass's result is also verified and written there."""
+    observers = [observe] if observe else []
+    if directory := os.environ.get("TFC_DUMP"):
+        observers.append(functools.partial(_dump, Path(directory)))
     for run_pass in passes:
         function = run_pass(function)
-        if directory:
-            _dump(function, run_pass.__name__, Path(directory))
+        for observer in observers:
+            observer(run_pass.__name__, function)
     return function
 
 
-def _dump(function: Function, pass_name: str, directory: Path) -> None:
+def _dump(directory: Path, pass_name: str, function: Function) -> None:
     from tfc.ir.text import to_text
 
     directory.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,1 @@
+"""The page that shows a graph: `tfc graph`, and a concrete function in a notebook."""

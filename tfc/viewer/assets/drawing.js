@@ -1,0 +1,129 @@
+// Lays out and draws a view. Each region has a layout of its own, and is one box to its parent.
+
+const LETTER = 7.3, LINE = 15, PADDING = 12, LONGEST_LABEL = 44;
+// Beyond these numbers of boxes, dagre takes seconds with its best ranker, and then with any.
+const MOST_RANKED_WELL = 400, MOST_LAID_OUT = 2500;
+
+function shape(parent, tag, attributes, text) {
+  const made = document.createElementNS(parent.namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  if (text !== undefined) made.textContent = text;
+  return parent.appendChild(made);
+}
+
+const shortened = (text) =>
+  text.length > LONGEST_LABEL ? text.slice(0, LONGEST_LABEL - 1) + "…" : text;
+
+function labelsOf(node) {
+  const labels = [node.title, ...node.types.slice(0, 2)];
+  if (node.types.length > 2) labels.push(`and ${node.types.length - 2} more`);
+  if (node.constants?.length) labels.push("with " + node.constants.join(", "));
+  if (node.kind === "kernel" && node.ops.length > 1) labels.push(`${node.ops.length} ops fused`);
+  return labels.map(shortened);
+}
+
+// A box is named by its path: "4/1/7" is box 7 in region 1 of box 4.
+function layOut(graphs, number, prefix, isOpen) {
+  const boxes = graphs[number].map((node, at) => {
+    const path = prefix + at, labels = labelsOf(node), hasRegions = node.regions?.length > 0;
+    const longest = Math.max(...labels.map((label) => label.length));
+    const box = { node, path, labels, regions: [], height: labels.length * LINE + PADDING };
+    box.width = longest * LETTER + 2 * PADDING + (hasRegions ? 36 : 0);
+    if (hasRegions && isOpen(path, node)) {
+      let left = PADDING;
+      box.regions = node.regions.map(([label, inner], which) => {
+        const layout = layOut(graphs, inner, `${path}/${which}/`, isOpen);
+        const width = Math.max(layout.width, shortened(label).length * LETTER) + 2 * PADDING;
+        const region = { label, layout, left, top: box.height, width };
+        left += width + PADDING;
+        return region;
+      });
+      box.inside = Math.max(...box.regions.map((each) => each.layout.height)) + LINE + 2 * PADDING;
+      box.width = Math.max(box.width, left);
+      box.height += box.inside + PADDING;
+    }
+    return box;
+  });
+  const edges = boxes.flatMap((to) => to.node.inputs.map((at) => ({ from: boxes[at], to })));
+  const size = boxes.length > MOST_LAID_OUT ? inColumn(boxes, edges) : inRanks(boxes, edges);
+  return { boxes, edges, ...size };
+}
+
+function inRanks(boxes, edges) {
+  if (!boxes.length) return { width: 0, height: 0 };
+  const graph = new dagre.graphlib.Graph();
+  const ranker = boxes.length > MOST_RANKED_WELL ? "tight-tree" : "network-simplex";
+  graph.setGraph({ ranker, nodesep: 22, ranksep: 28, edgesep: 12 });
+  for (const box of boxes) graph.setNode(box.path, box);
+  for (const edge of edges) graph.setEdge(edge.from.path, edge.to.path, edge);
+  try {
+    dagre.layout(graph);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return inColumn(boxes, edges); // It recurses once for each box of a chain.
+  }
+  return { width: graph.graph().width, height: graph.graph().height };
+}
+
+function inColumn(boxes, edges) {
+  const widest = boxes.reduce((most, box) => Math.max(most, box.width), 0), margin = 160;
+  let height = 0;
+  for (const box of boxes) {
+    Object.assign(box, { x: widest / 2, y: height + box.height / 2 });
+    height += box.height + 24;
+  }
+  for (const edge of edges) {
+    const { from, to } = edge, gap = to.y - to.height / 2 - from.y - from.height / 2;
+    const side = widest + Math.min(margin, Math.sqrt(Math.abs(gap)) * 3);
+    edge.points = gap < 25
+      ? [{ x: from.x, y: from.y + from.height / 2 }, { x: to.x, y: to.y - to.height / 2 }]
+      : [{ x: from.x + from.width / 2, y: from.y }, { x: side, y: from.y },
+         { x: side, y: to.y }, { x: to.x + to.width / 2, y: to.y }];
+  }
+  return { width: widest + margin, height };
+}
+
+function curve(points) {
+  let path = `M${points[0].x} ${points[0].y}`;
+  for (let at = 1; at < points.length - 1; at++) {
+    const here = points[at], next = points[at + 1], share = at === points.length - 2 ? 1 : 0.5;
+    const end = `${here.x + (next.x - here.x) * share} ${here.y + (next.y - here.y) * share}`;
+    path += `Q${here.x} ${here.y} ${end}`;
+  }
+  return points.length > 2 ? path : `${path}L${points[1].x} ${points[1].y}`;
+}
+
+// Adds each box to `drawn` under its path, with its place on the whole canvas.
+function draw(parent, layout, left, top, drawn) {
+  for (const box of layout.boxes) box.edges = [];
+  for (const edge of layout.edges) {
+    edge.element = shape(parent, "path", { class: "edge", d: curve(edge.points) });
+    edge.from.edges.push(edge);
+    edge.to.edges.push(edge);
+  }
+  for (const box of layout.boxes) {
+    const { width, height, node } = box, x = box.x - width / 2, y = box.y - height / 2;
+    const group = shape(parent, "g", {
+      class: `node ${node.kind}`, transform: `translate(${x} ${y})`, "data-path": box.path,
+    });
+    shape(group, "rect", { width, height, rx: node.ops ? 6 : 16 });
+    box.labels.forEach((label, row) => {
+      const place = { x: width / 2, y: 17 + row * LINE, "text-anchor": "middle" };
+      shape(group, "text", { ...place, class: row ? "" : "title" }, label);
+    });
+    if (node.regions?.length) {
+      const sign = box.regions.length ? "⊟" : "⊞";
+      shape(group, "text", { x: width - 22, y: 19, class: "toggle" }, sign);
+    }
+    drawn.set(box.path, Object.assign(box, { element: group, left: left + x, top: top + y }));
+    for (const region of box.regions) {
+      const frame = { x: region.left, y: region.top, width: region.width, height: box.inside };
+      shape(group, "rect", { ...frame, rx: 5, class: "region" });
+      shape(group, "text", { x: frame.x + 8, y: frame.y + LINE }, shortened(region.label));
+      const innerX = frame.x + (frame.width - region.layout.width) / 2;
+      const innerY = frame.y + LINE + PADDING;
+      const inner = shape(group, "g", { transform: `translate(${innerX} ${innerY})` });
+      draw(inner, region.layout, box.left + innerX, box.top + innerY, drawn);
+    }
+  }
+}

@@ -1,0 +1,221 @@
+"""Turns a function into boxes and arrows, as plain data. The page's script lays them out."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfc.codegen.kernels.fusion import Fused, schedule
+from tfc.ir import dims, prims
+from tfc.ir.dims import Expression, Symbol
+from tfc.ir.dtypes import DType
+from tfc.ir.graph import Function, Location, Op, Region, Value
+from tfc.ir.types import DimType, ListType, ReferenceType, TensorType, dims_of
+
+_REGION_LABELS = {"if_true": "if true", "if_false": "if false", "body": "body"}
+_LONGEST_ATTRIBUTE = 120
+
+
+class Box(NamedTuple):
+    """Ops that are drawn as one."""
+
+    ops: Sequence[Op]
+    title: str
+    is_kernel: bool = False
+
+
+Grouping = Callable[[Region], list[Box]]
+
+
+def by_primitive(region: Region) -> list[Box]:
+    return [Box([op], _name(op)) for op in region.ops if op.primitive is not prims.constant]
+
+
+def by_public_op(region: Region) -> list[Box]:
+    """Only neighbours in program order are joined, so the boxes form no cycle."""
+    boxes = []
+    ops = (op for op in region.ops if op.primitive is not prims.constant)
+    for _, run in itertools.groupby(ops, lambda op: op if _nested(op) else op.location):
+        members = list(run)
+        public = "" if _nested(members[0]) else members[0].location.op
+        boxes.append(Box(members, public or _title(members)))
+    return boxes
+
+
+def by_kernel(region: Region) -> list[Box]:
+    return [
+        Box(step.members, _title(step.members), is_kernel=True)
+        if isinstance(step, Fused)
+        else Box([step], _name(step))
+        for step in schedule(region)
+        if isinstance(step, Fused) or step.primitive is not prims.constant
+    ]
+
+
+def _name(op: Op) -> str:
+    callee = op.attributes.get("callee")
+    return f"call {callee.name}" if callee else op.primitive.name.rstrip("_")
+
+
+def _title(ops: Sequence[Op]) -> str:
+    working = [op for op in ops if not op.primitive.moves_data] or ops
+    names = list(dict.fromkeys(map(_name, working)))
+    leading = sorted(names, key=lambda name: name not in (prims.dot.name, prims.reduce.name))[:3]
+    return " · ".join(name for name in names if name in leading) + " …" * (len(names) > 3)
+
+
+def _nested(op: Op) -> list[tuple[str, Region]]:
+    if callee := op.attributes.get("callee"):
+        return [(callee.name, callee.body)]
+    pairs = op.attributes.items()
+    return [(_REGION_LABELS.get(key, key), x) for key, x in pairs if isinstance(x, Region)]
+
+
+class Diagram:
+    """`graphs` has one entry for each region, of which the first is the function's body."""
+
+    def __init__(
+        self,
+        function: Function,
+        grouping: Grouping,
+        number_line: Callable[[Location], int | None],
+        capture_count: int = 0,
+    ) -> None:
+        self.graphs: list[list[dict[str, Any]]] = []
+        self._grouping, self._number_line = grouping, number_line
+        self._numbers: dict[Region, int] = {}
+        self._symbols: dict[Symbol, str] = {}
+        self._loop_bodies: set[Region] = set()
+        captures = function.parameters[len(function.parameters) - capture_count :]
+        # Weights would make a row of boxes as wide as the model is deep.
+        self._weights = {each for each in captures if isinstance(each.type, TensorType)}
+        self._captures = set(captures)
+        self._graph(function.body)
+
+    def _graph(self, region: Region) -> int:
+        if region not in self._numbers:
+            self._numbers[region] = len(self.graphs)
+            self.graphs.append(nodes := [])
+            self._fill(nodes, region)
+        return self._numbers[region]
+
+    def _fill(self, nodes: list[dict[str, Any]], region: Region) -> None:
+        makers: dict[Value | Symbol, int] = {}
+
+        def add(kind: str, title: str, values: Sequence[Value], **more: Any) -> int:
+            types = [self._type(value.type) for value in values]
+            nodes.append({"kind": kind, "title": title, "types": types, "inputs": [], **more})
+            return len(nodes) - 1
+
+        def sources(values: Sequence[Value]) -> list[int]:
+            for value in values:
+                if value not in makers and not self._is_inline(value):
+                    name = value.name or (_name(value.producer) if value.producer else "state")
+                    kind, prefix = "outer", "outer "
+                    if value in self._captures:
+                        kind, prefix, name = "variable", "", value.name or "variable"
+                    makers[value] = add(kind, prefix + name, [value])
+            return list(dict.fromkeys(makers[value] for value in values if value in makers))
+
+        for at, parameter in enumerate(region.parameters):
+            if parameter not in self._captures:
+                makers[parameter] = add("input", parameter.name or f"input {at}", [parameter])
+        self._loop_bodies.update(op.regions[0] for op in region.ops if op.primitive is prims.while_)
+        boxes = self._grouping(region)
+        needs = [self._needs(box) for box in boxes]
+        used = {*region.results, *itertools.chain.from_iterable(needs)}
+        for box, needed in zip(boxes, needs, strict=True):
+            stored = box.ops[-1:] if box.is_kernel else box.ops
+            made = [result for op in stored for result in op.results]
+            shown = [value for value in made if value in used] or box.ops[-1].results
+            # An op that names a size waits for the op that computes it.
+            sizes = {makers[x] for op in box.ops for x in op.symbols if x in makers}
+            inputs = sources(needed)
+            number = add(
+                _kind(box),
+                box.title,
+                shown,
+                inputs=inputs + (sorted(sizes) if not inputs else []),
+                constants=[self._operand(value) for value in needed if self._is_inline(value)],
+                ops=[self._op(op) for op in box.ops],
+                regions=[[label, self._graph(inner)] for label, inner in _nested(box.ops[-1])],
+            )
+            makers.update(dict.fromkeys(made, number))
+            makers.update(dict.fromkeys((x for op in box.ops for x in op.defines), number))
+        for at, result in enumerate(region.results):
+            title = self._result_title(region, at)
+            constants = [self._operand(result)] if self._is_inline(result) else []
+            add("output", title, [result], inputs=sources([result]), constants=constants)
+
+    def _result_title(self, region: Region, at: int) -> str:
+        if region in self._loop_bodies:
+            return f"next input {at - 1}" if at else "go on?"
+        return f"output {at}" if len(region.results) > 1 else "output"
+
+    def _needs(self, box: Box) -> list[Value]:
+        own = {result for op in box.ops for result in op.results}
+        return list(dict.fromkeys(x for op in box.ops for x in op.inputs if x not in own))
+
+    def _is_inline(self, value: Value) -> bool:
+        producer = value.producer
+        return value in self._weights or bool(producer and producer.primitive is prims.constant)
+
+    def _op(self, op: Op) -> dict[str, Any]:
+        attributes = [
+            f"{key}={self._attribute(item)[:_LONGEST_ATTRIBUTE]}"
+            for key, item in op.attributes.items()
+            if not isinstance(item, Region | Function | None)
+        ]
+        return {
+            "name": _name(op),
+            "public": op.location.op,
+            "line": self._number_line(op.location),
+            "arguments": ", ".join([*map(self._operand, op.operands), *attributes]),
+            "results": ", ".join(self._type(result.type) for result in op.results),
+        }
+
+    def _operand(self, value: Value) -> str:
+        if value.producer and value.producer.primitive is prims.constant:
+            array = value.producer.attributes["value"]
+            if array.size <= 4 and array.ndim <= 1:
+                return self._attribute(array)[:_LONGEST_ATTRIBUTE]
+        return self._type(value.type)
+
+    def _attribute(self, item: Any) -> str:
+        if isinstance(item, tuple):
+            return f"({', '.join(map(self._attribute, item))})"
+        if isinstance(item, Expression):
+            return dims.to_text(item, self._symbol)
+        if isinstance(item, np.ndarray):
+            texts = [f"{x:.6g}" if item.dtype.kind == "f" else str(x) for x in item.flat[:4]]
+            return f"[{', '.join(texts)}]" if item.ndim else texts[0]
+        return item.name if isinstance(item, DType) else str(getattr(item, "name", item))
+
+    def _symbol(self, symbol: Symbol) -> str:
+        return self._symbols.setdefault(symbol, f"s{len(self._symbols)}")
+
+    def _type(self, type_: Any) -> str:
+        if isinstance(type_, ReferenceType):
+            return self._type(type_.content)
+        if isinstance(type_, ListType):
+            return f"list of {self._type(type_.element)}"
+        if isinstance(type_, DType):
+            return type_.name
+        sizes = ", ".join(map(self._attribute, dims_of(type_)))
+        if isinstance(type_, DimType):
+            return f"size {sizes}"
+        return f"{type_.dtype.name}[{'*' if type_.sizes is None else sizes}]"
+
+
+def _kind(box: Box) -> str:
+    primitives = {op.primitive for op in box.ops}
+    if _nested(box.ops[-1]):
+        return "call" if prims.call in primitives else "control"
+    if box.is_kernel:
+        return "kernel"
+    if primitives & {prims.dot, prims.conv}:
+        return "product"
+    return "view" if all(each.moves_data for each in primitives) else "op"
