@@ -7,9 +7,11 @@ from typing import Any
 import click
 
 import tfc
+from tfc.cli.bench import bench
 from tfc.cli.compile import compile_
 from tfc.cli.graph import graph
 from tfc.cli.opt import opt
+from tfc.cli.run import run
 from tfc.cli.show import show
 from tfc.runtime.errors import InternalError, OpError
 
@@ -28,7 +30,7 @@ class _Commands(click.Group):
             raise click.ClickException(message) from None
 
 
-@click.group(cls=_Commands, commands=[compile_, graph, opt, show])
+@click.group(cls=_Commands, commands=[bench, compile_, graph, opt, run, show])
 @click.version_option(tfc.__version__, prog_name="tfc")
 def main() -> None:
     """Compile tensor functions into C libraries that need neither Python nor a framework."""

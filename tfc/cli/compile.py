@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _ANY_SIZE = ("?", "-1", "None")
 
 
-def _parse_shapes(
+def parse_shapes(
     context: click.Context, option: click.Parameter, given: Sequence[str]
 ) -> dict[str, tuple[int | None, ...]]:
     shapes: dict[str, tuple[int | None, ...]] = {}
@@ -61,7 +61,7 @@ def _parse_name(context: click.Context, option: click.Parameter, name: str | Non
     "shapes",
     multiple=True,
     metavar="INPUT=1,128",
-    callback=_parse_shapes,
+    callback=parse_shapes,
     help="Fix an input's sizes. ? leaves one open.",
 )
 @click.option(
@@ -84,7 +84,7 @@ def _parse_name(context: click.Context, option: click.Parameter, name: str | Non
 )
 @click.option(
     "--emit",
-    type=click.Choice(["ir", "llvm", "asm"]),
+    type=click.Choice(["ir", "llvm", "asm", "stablehlo"]),
     help="Write this text instead, to OUT or else to the standard output.",
 )
 def compile_(
@@ -116,6 +116,11 @@ def compile_(
     if emit == "ir":
         functions = [signature.function for signature in specialized.signatures.values()]
         write_functions(functions, output, compact=False)
+        return
+    if emit == "stablehlo":
+        from tfc.cli.stablehlo_files import write_stablehlo
+
+        write_stablehlo(specialized, output)
         return
     name = name or _default_name(output)
     with stage("Optimising"):

@@ -9,30 +9,36 @@ from typing import Any
 
 import click
 
+from tfc.cli.selection import one_signature, one_source, selection_options
 from tfc.codegen.description import tensor_text
 from tfc.runtime import describe
 
 
 @click.command()
-@click.argument("source")
+@selection_options
+@click.option("--all", is_flag=True, expose_value=False, help="Accepted: all is always shown.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for another program to read.")
-def show(source: str, as_json: bool) -> None:
+def show(source: str | None, directory: str | None, signature: str | None, as_json: bool) -> None:
     """List the signatures of SOURCE, with their inputs and outputs.
 
     SOURCE is a saved model, file.py:object, a file of IR text, or a compiled library, of which
     nothing is run.
     """
-    if _is_binary(source):
+    source = one_source(source, directory)
+    if is_binary(source):
         description = describe(source)
     else:
         from tfc.cli.sources import read_source
 
         found = read_source(source)
         description = {"signatures": {name: found[name].describe() for name in sorted(found)}}
+    if signature is not None:
+        name = one_signature(source, description["signatures"], signature)
+        description["signatures"] = {name: description["signatures"][name]}
     click.echo(json.dumps(description, indent=2) if as_json else "\n".join(_lines(description)))
 
 
-def _is_binary(source: str) -> bool:
+def is_binary(source: str) -> bool:
     if not os.path.isfile(source):
         return False
     with open(source, "rb") as file:
