@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from tfc.cli.compile import parse_shapes
+from tfc.cli.compile import _parse_shapes
 from tfc.cli.inputs import input_options
 from tfc.cli.selection import one_source, selection_options
 
@@ -20,7 +20,7 @@ from tfc.cli.selection import one_source, selection_options
     "shapes",
     multiple=True,
     metavar="INPUT=1,128",
-    callback=parse_shapes,
+    callback=_parse_shapes,
     help="Fix an input's sizes, as `tfc compile` does. An input that is not given is made up.",
 )
 @click.option(

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _ANY_SIZE = ("?", "-1", "None")
 
 
-def parse_shapes(
+def _parse_shapes(
     context: click.Context, option: click.Parameter, given: Sequence[str]
 ) -> dict[str, tuple[int | None, ...]]:
     shapes: dict[str, tuple[int | None, ...]] = {}
@@ -61,7 +61,7 @@ def _parse_name(context: click.Context, option: click.Parameter, name: str | Non
     "shapes",
     multiple=True,
     metavar="INPUT=1,128",
-    callback=parse_shapes,
+    callback=_parse_shapes,
     help="Fix an input's sizes. ? leaves one open.",
 )
 @click.option(
