@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -41,6 +42,11 @@ def show(source: str | None, directory: str | None, signature: str | None, as_js
 def is_binary(source: str) -> bool:
     if not os.path.isfile(source):
         return False
+    if not source.endswith((".so", ".a", ".o")):  # A library has no need of the compiler.
+        from tfc.saved_model.tensorflow.recognition import tensorflow_directory
+
+        if tensorflow_directory(Path(source)):
+            return False
     with open(source, "rb") as file:
         return b"\0" in file.read(4096)
 
