@@ -6,8 +6,7 @@ import tfc as tf
 from tfc.codegen.kernels.fusion import Fused, schedule
 from tfc.codegen.lowering import prepare
 from tfc.codegen.target import Target
-from tfc.frontend.composite import expand
-from tfc.ir.passes.refine import refine
+from tfc.frontend.execution import specialize
 
 
 def normal(*shape, seed=0, dtype=np.float32):
@@ -37,10 +36,7 @@ def check_compiled(function, *calls, unknown=False, tolerance=1e-5):
 
 def refined(function, *arrays, unknown=False):
     concrete = tf.function(function).get_concrete_function(*specs(arrays, unknown))
-    captures = enumerate(concrete.captured_inputs, len(arrays))
-    constants = {at: x.payload for at, x in captures if isinstance(x.payload, np.ndarray)}
-    types = [parameter.type for parameter in concrete._function.parameters]
-    return refine(concrete._function, types, constants, expand=expand)
+    return specialize(concrete._function, concrete.captured_inputs)
 
 
 def kernels(function, *arrays, unknown=False):

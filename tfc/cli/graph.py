@@ -61,9 +61,9 @@ def graph(source: str, output: Path, chosen: Sequence[str], shapes: Shapes) -> N
     write_together({output: page(source, subjects).encode()})
 
 
-def _refined(name: str, signature: Signature, shapes: Shapes) -> Function:
+def _specialize(name: str, signature: Signature, shapes: Shapes) -> Function:
     from tfc.cli.specialization import _Specializer
-    from tfc.frontend.stages import refined
+    from tfc.frontend.execution import specialize
     from tfc.ir.errors import NotStaticError
 
     specializer, parameters = _Specializer(name, signature), signature.function.parameters
@@ -73,7 +73,7 @@ def _refined(name: str, signature: Signature, shapes: Shapes) -> Function:
         if each in shapes
     }
     try:
-        return refined(signature.function, signature.captures, given)
+        return specialize(signature.function, signature.captures, given)
     except NotStaticError as error:
         raise NotStaticError(f"{error} Give it with --shape, where ? is any size.") from None
     except (ValueError, TypeError) as error:

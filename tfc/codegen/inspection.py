@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-import functools
-
+from tfc.codegen.jit.executable import module_text
 from tfc.codegen.llvm import machine
-from tfc.codegen.llvm.module import Module
-from tfc.codegen.llvm.routines import define_public
-from tfc.codegen.llvm.values import I32
 from tfc.codegen.lowering import prepare
 from tfc.codegen.program.frame import Resources
-from tfc.codegen.program.regions import FUNCTION_PARAMETERS, emit_function
 from tfc.codegen.target import Target
 from tfc.ir.graph import Function
 from tfc.ir.passes.pipeline import Observer
@@ -22,11 +17,7 @@ def optimized(function: Function, observe: Observer | None = None) -> Function:
 
 def emitted_text(function: Function) -> str:
     """The module as tfc gives it to LLVM."""
-    with machine.lock:
-        module = Module(Target.host(), holds_support=False)
-        body = functools.partial(emit_function, optimized(function), Resources(profile=None))
-        define_public(module, "function", I32, FUNCTION_PARAMETERS, body)
-        return module.text()
+    return module_text(optimized(function), Resources())
 
 
 def llvm_text(function: Function) -> str:

@@ -12,13 +12,13 @@ from tfc.frontend.captures.reads import Read, warn_of_changes
 from tfc.frontend.captures.recording import inherit
 from tfc.frontend.context import Settings, context, scoped
 from tfc.frontend.dispatch import payloads
+from tfc.frontend.display import Text
 from tfc.frontend.errors import StaleCaptureWarning, warn_user
-from tfc.frontend.execution import Executor
+from tfc.frontend.execution import Executor, specialize
 from tfc.frontend.function_type import FunctionType, cast_argument, unbind
 from tfc.frontend.graph_view import Graph
 from tfc.frontend.python_types import Container, specs_of
 from tfc.frontend.specs import TensorSpec
-from tfc.frontend.stages import Text, refined
 from tfc.frontend.tensor import EagerTensor, Tensor, is_tensor
 from tfc.frontend.variable import Variable
 from tfc.ir import prims
@@ -158,17 +158,17 @@ class ConcreteFunction:
 
     def optimized_ir(self, /, *args: Any, **kwargs: Any) -> str:
         """The IR after the last pass. If the trace leaves a rank open, give a call's arguments."""
-        return Text(to_text(inspection.optimized(self._refined(args, kwargs)), constants={}))
+        return Text(to_text(inspection.optimized(self._specialize(args, kwargs)), constants={}))
 
     def llvm_ir(self, /, *args: Any, **kwargs: Any) -> str:
         """The LLVM module for this machine, after LLVM's passes. Arguments: as `optimized_ir`."""
-        return Text(inspection.llvm_text(self._refined(args, kwargs)))
+        return Text(inspection.llvm_text(self._specialize(args, kwargs)))
 
     def assembly(self, /, *args: Any, **kwargs: Any) -> str:
         """The assembly for this machine. Arguments: as `optimized_ir`."""
-        return Text(inspection.assembly(self._refined(args, kwargs)))
+        return Text(inspection.assembly(self._specialize(args, kwargs)))
 
-    def _refined(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Function:
+    def _specialize(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Function:
         given, aliases = {}, {}
         if args or kwargs:
             tensors = self._tensors_of(args, kwargs)
@@ -178,7 +178,7 @@ class ConcreteFunction:
                 if isinstance(type_, TensorType) and type_.sizes is None:
                     given[at] = from_pattern(type_.dtype, (None,) * len(tensor.shape))
         try:
-            return refined(self._function, self.captured_inputs, given, aliases)
+            return specialize(self._function, self.captured_inputs, given, aliases)
         except NotStaticError as error:
             raise ValueError(f"{self.name}(): {error} Give the arguments of a call.") from None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,23 +103,47 @@ class Executor:
         return {at: original for at, original in earliest.items() if original != at}
 
     def _specialize(self, arguments: Sequence[Any]) -> _Compiled:
-        aliases, types = self._aliases(arguments), [_own_symbols(type_) for type_ in self._types]
-        for at in self._boxes:
-            types[at] = from_pattern(self._types[at].dtype, (None,) * arguments[at].ndim)
-        constants = {}
-        for at, capture in enumerate(self.captures, self._count):
-            types[at] = capture.type
-            if type(capture) is EagerTensor:
-                constants[at] = capture.payload
-        function = refine(self.function, types, constants, aliases, expand)
-        if any(op.primitive is prims.deferred for op in function.body.walk()):
-            function = _DeferToRunTime().rewrite(function)
-        executable, entry = Executable(function), None
-        passed = [at for at in range(len(types)) if at not in constants and at not in aliases]
+        aliases = self._aliases(arguments)
+        ranked = {
+            at: from_pattern(self._types[at].dtype, (None,) * arguments[at].ndim)
+            for at in self._boxes
+        }
+        executable, entry = (
+            Executable(specialize(self.function, self.captures, ranked, aliases)),
+            None,
+        )
+        constants = _constants(self.function, self.captures)
+        passed = [at for at in range(len(self._types)) if at not in constants and at not in aliases]
         if executable.has_entry_point:
             given = [Parameter() for at in passed if at < self._count]
             entry = entry_point([executable.plan([*given, *self._bound(passed)], WRAPPERS)])
         return _Compiled(executable, passed, entry)
+
+
+def specialize(
+    function: Function,
+    captures: Sequence[Tensor],
+    given: Mapping[int, Type] | None = None,
+    aliases: Mapping[int, int] | None = None,
+) -> Function:
+    """What the passes start from in a call. `given` has the types of some of the parameters."""
+    types = [
+        _own_symbols((given or {}).get(at, x.type)) for at, x in enumerate(function.parameters)
+    ]
+    types[len(types) - len(captures) :] = [capture.type for capture in captures]
+    for parameter, type_ in zip(function.parameters, types, strict=True):
+        if isinstance(type_, TensorType) and type_.sizes is None:
+            raise NotStaticError(
+                f"The rank of `{parameter.name}` is unknown, and each rank gets code of its own."
+            )
+    function = refine(function, types, _constants(function, captures), aliases, expand)
+    has_deferred = any(op.primitive is prims.deferred for op in function.body.walk())
+    return _DeferToRunTime().rewrite(function) if has_deferred else function
+
+
+def _constants(function: Function, captures: Sequence[Tensor]) -> dict[int, np.ndarray]:
+    numbered = enumerate(captures, len(function.parameters) - len(captures))
+    return {at: capture.payload for at, capture in numbered if type(capture) is EagerTensor}
 
 
 def _own_symbols(type_: Type) -> Type:

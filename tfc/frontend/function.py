@@ -12,10 +12,10 @@ from typing import Any, overload
 from tfc.frontend import nest
 from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import context, is_own_file, user_location
+from tfc.frontend.display import Text
 from tfc.frontend.polymorphic import Options, PolymorphicFunction
 from tfc.frontend.retracing import warn_if_made_in_loop
 from tfc.frontend.specs import TypeSpec
-from tfc.frontend.stages import Text
 
 
 class Function(PolymorphicFunction):

@@ -17,12 +17,12 @@ from tfc.frontend.autograph import tracebacks
 from tfc.frontend.captures.recording import recording
 from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import Settings, context, is_own_file, user_location
+from tfc.frontend.display import Text
 from tfc.frontend.function_type import FunctionType, Parameter, bind_all, cast_argument, unbind
 from tfc.frontend.python_types import Container, TracingContext, trace_type_of
 from tfc.frontend.retracing import TraceHistory
 from tfc.frontend.shortcuts import Shortcuts
 from tfc.frontend.specs import TypeSpec
-from tfc.frontend.stages import Text
 from tfc.frontend.trace_cache import TraceCache
 from tfc.frontend.tracing import trace_function
 

@@ -61,6 +61,14 @@ def entry_point(plans: Sequence[Plan]) -> Callable[..., Any]:
     )
 
 
+def module_text(function: Function, resources: Resources) -> str:
+    """The LLVM module of a function that has been through `prepare`."""
+    module = Module(Target.host(), holds_support=False)
+    body = functools.partial(emit_function, function, resources)
+    define_public(module, _SYMBOL, I32, FUNCTION_PARAMETERS, body)
+    return module.text()
+
+
 class Executable:
     """Takes a function that has been through `refine`."""
 
@@ -70,11 +78,9 @@ class Executable:
         self.parameters = [parameter.type for parameter in function.parameters]
         self.results = [result.type for result in function.results]
         self.assigned = assigned_parameters(function)
-        module = Module(target, holds_support=False)
-        body = functools.partial(emit_function, function, resources)
-        define_public(module, _SYMBOL, I32, FUNCTION_PARAMETERS, body)
+        text = module_text(function, resources)
         support()
-        self._code = LoadedCode(cached_object_code(module.text(), target), target)
+        self._code = LoadedCode(cached_object_code(text, target), target)
         self._address = self._code.address(_SYMBOL)
         self.profile = resources.profile or []
         self._host_calls = resources.host_calls

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -92,6 +93,8 @@ def _is_in_process(name: str) -> bool:
 class LoadedCode:
     """Object code in this process. It is unmapped when this is collected."""
 
+    _is_finalizing = sys.is_finalizing  # By then, module globals may be gone.
+
     def __init__(self, code: bytes, target: Target) -> None:
         require_known_symbols(code, _is_in_process)
         with lock:
@@ -106,7 +109,7 @@ class LoadedCode:
             return self._engine.get_function_address(name)
 
     def __del__(self) -> None:
-        if hasattr(self, "_engine"):
+        if hasattr(self, "_engine") and not self._is_finalizing():
             self._engine.close()  # Before the context, which owns its module.
             self._context.close()
 
