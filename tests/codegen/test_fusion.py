@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from compiled_checks import check_compiled, kernels, normal
+from compiled_checks import assert_close, check_compiled, kernels, normal
 
 import tfc as tf
+from tfc.ir import prims
 
 WEIGHTS = tf.constant(normal(40, 24))
 
@@ -100,3 +101,32 @@ def test_every_tail_length(dtype):
 
     calls = [[np.abs(normal(size) * 2).astype(np.int32).astype(dtype)] for size in range(70)]
     check_compiled(function, *calls, unknown=True)
+
+
+@pytest.mark.parametrize("length", [2, 3, 4])
+def test_short_rows_get_a_lane_each(length):
+    def function(x):
+        planes = tf.transpose(tf.stack([x[:, 0]] * length) * 2)
+        return (
+            tf.nn.softmax(x),
+            x * np.arange(length),
+            planes,
+            x[:, ::-1] > 0,
+            tf.pad(x[:, 1:], [[1, 0], [1, 0]]),
+        )
+
+    compiled = tf.function(function, input_signature=[tf.TensorSpec([None, length])])
+    for rows in (0, 1, 15, 16, 17, 9001):
+        assert_close(compiled(normal(rows, length)), function(tf.constant(normal(rows, length))))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint32", "int64", "float16", "float32", "float64"])
+def test_sorting_is_stable_for_short_and_long_rows(dtype):
+    def keys(length):
+        x = np.round(normal(2, length) * 40)
+        if dtype.startswith("float"):
+            x[:, :6] = [np.nan, -0.0, np.inf, 0.0, -np.nan, -np.inf]
+            return (x / 4).astype(dtype)
+        return x.astype(np.int64).astype(dtype)
+
+    check_compiled(lambda x: prims.sort(x), [keys(7)], [keys(1000)], unknown=True)

@@ -131,13 +131,14 @@ class Expressions(Formulas):
 
     def value(self, node: Node) -> Val:
         if node not in self.known:
-            _, first, width, mask, _ = self.lanes
+            # The rows are padded, so they need no mask, which would slow a load after a store.
+            first, width = self.lanes.first, self.lanes.width
             if node in self._filled:
-                self.known[node] = self.rows[node].load(node.dtype, first, width, mask)
+                self.known[node] = self.rows[node].load(node.dtype, first, width)
             else:
                 self.known[node] = self._emit(node)
                 if node in self.rows:
-                    self.rows[node].store(self.known[node].splat(width), first, mask)
+                    self.rows[node].store(self.known[node].splat(width), first)
                     self._filling.add(node)
         return self.known[node]
 

@@ -42,18 +42,19 @@ class Formulas:
 
     def dim(self, dim: Dim) -> Val:
         if isinstance(dim, int):
-            return const(dim)
+            return self.number(dim)
         if dim not in self.known:
             terms = [
                 functools.reduce(
                     self.multiply,
-                    [*map(self.atom, atoms), *[const(factor)] * (factor != 1 or not atoms)],
+                    [*map(self.atom, atoms), *[self.number(factor)] * (factor != 1 or not atoms)],
                 )
                 for atoms, factor in dim.terms
             ]
             self.known[dim] = functools.reduce(self.add, terms)
         return self.known[dim]
 
+    number = staticmethod(const)
     add, multiply = staticmethod(operator.add), staticmethod(operator.mul)
 
     def atom(self, atom: Atom) -> Val:
@@ -77,6 +78,10 @@ class Formulas:
 
 class SaturatingFormulas(Formulas):
     """For sizes that have not been checked yet: one that overflows comes out impossibly large."""
+
+    @staticmethod
+    def number(value: int) -> Val:  # type: ignore[override]
+        return const(value if abs(value) < 2**63 else 2**62 if value > 0 else -(2**62))
 
     @staticmethod
     def add(a: Val, b: Val) -> Val:

@@ -136,7 +136,8 @@ class _Fuser:
         if op.primitive.moves_data or _is_counting(op.result):
             joins = all(_can_view(op, *request) for request in requests)
         else:
-            joins = len({(group, access.key) for group, access in requests}) <= 1 and all(
+            askers = {(group, access.key) for group, access in requests}
+            joins = (len(askers) <= 1 or self.is_cheaper_than_storing(op)) and all(
                 _can_compute(op, *request) for request in requests
             )
         for group, access in requests if joins else ():
@@ -148,6 +149,17 @@ class _Fuser:
             elif op.primitive.elementwise or op.primitive.moves_data:
                 self.ask(group, rules.expand(op, access))  # The same element, on other terms.
         return joins
+
+    def is_cheaper_than_storing(self, op: Op) -> bool:
+        """Whether it is one instruction on one tensor that is in memory anyway, like `x * x`."""
+        tensors = {operand for operand in op.operands if operand.type.rank}
+        return (
+            op.primitive.elementwise
+            and op.primitive.cost <= 1
+            and not _prevents_tiling(op)
+            and len(tensors) == 1
+            and all(x.producer is None or x in self.stored for x in tensors)
+        )
 
 
 def _needs_no_kernel(op: Op) -> bool:

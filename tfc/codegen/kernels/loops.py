@@ -14,9 +14,11 @@ from tfc.codegen.kernels.nodes import (
     Lookup,
     Node,
     Reduce,
+    Store,
     merge_axes,
     stride_along,
 )
+from tfc.codegen.kernels.short_rows import has_short_rows, store_rows
 from tfc.codegen.kernels.widths import (
     LONGEST_VECTOR,
     element_cost,
@@ -57,13 +59,15 @@ def plan_loops(kernel: Kernel) -> Plan:
     axes, dropped = merged_loops(kernel)
     if not axes:
         return Plan(1, 0, 0, lambda expressions, *_: expressions.value(kernel.body))
+    loop_symbols, lanes = frozenset(x.symbol for x in kernel.axes), register_lanes(kernel.nodes)
+    cost = dims.maximum(element_cost(kernel.body, axes[-1].symbol, loop_symbols), 1)
+    column = axes.pop() if has_short_rows(kernel, axes) else None
     *outer, inner = axes
-    width, lanes = loop_width(kernel, inner), register_lanes(kernel.nodes)
-    cost = dims.maximum(
-        element_cost(kernel.body, inner.symbol, frozenset(x.symbol for x in kernel.axes)), 1
-    )
+    if column:
+        width, cost, kept = lanes, cost * column.extent, []
+    else:
+        width, kept = loop_width(kernel, inner), _worth_keeping(kernel, inner.symbol)
     row_passes = [x for x in kernel.nodes if isinstance(x, Reduce) and inner.symbol not in x.free]
-    kept = _worth_keeping(kernel, inner.symbol)
     row_bytes = dims.ceildiv(inner.extent, LONGEST_VECTOR) * LONGEST_VECTOR
 
     # A long row is cut into chunks, unless each chunk would have to repeat a pass over all of it.
@@ -78,6 +82,12 @@ def plan_loops(kernel: Kernel) -> Plan:
         loops = [*outer[:-1], chunks, outer[-1]]
 
     def emit(expressions: Expressions, begin: Val, end: Val, scratch: Val) -> None:
+        def body() -> object:
+            if column and isinstance(kernel.body, Store):
+                store_rows(expressions, kernel.body, column)
+            else:
+                expressions.value(kernel.body)
+
         for node in kept:
             expressions.rows[node] = scratch
             scratch = scratch.at(expressions.dim(row_bytes), node.dtype)
@@ -89,7 +99,7 @@ def plan_loops(kernel: Kernel) -> Plan:
                 if is_cut:
                     start = expressions.dim(chunks.symbol.dim) * size
                     stop = smaller(start + size, stop)
-                expressions.sweep(inner, start, stop, width, lambda: expressions.value(kernel.body))
+                expressions.sweep(inner, start, stop, width, body)
 
     is_serial = kernel.ordered or makes_strings(kernel.nodes)
     work = (
@@ -103,7 +113,9 @@ def plan_loops(kernel: Kernel) -> Plan:
         1 if is_cut else dims.minimum(inner.extent, 1)
     )
     scratch_bytes = row_bytes * sum(node.dtype.size for node in kept)
-    in_row = None if is_serial or (is_cut and is_across) else chunks.extent if is_cut else 1
+    in_row = (
+        None if is_serial or column or (is_cut and is_across) else chunks.extent if is_cut else 1
+    )
     return Plan(tasks, work, scratch_bytes, emit, in_row)
 
 

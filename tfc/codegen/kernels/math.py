@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from tfc.codegen.llvm.module import current
 from tfc.codegen.llvm.values import (
     F32,
     F64,
@@ -179,7 +180,10 @@ def power(x: Val, y: Val) -> Val:
 
 def erf(x: Val) -> Val:
     magnitude = smaller(4.0, intrinsic("fabs", x))
-    near = multiply_add(magnitude, _polynomial(magnitude * magnitude, _ERF_NEAR), magnitude)
+    excess = _polynomial(magnitude * magnitude, _ERF_NEAR)
+    near = multiply_add(magnitude, excess, magnitude)
+    if not current.function.module.target.has_fma:  # The product alone may be flushed to zero.
+        near = select(magnitude < 2.0**-120, magnitude * (2 / math.sqrt(math.pi)), near)
     exponent = _polynomial(magnitude - 1, _ERF_FAR)
     shifted = exponent + _ROUNDER
     fraction = exponent - (shifted - _ROUNDER)

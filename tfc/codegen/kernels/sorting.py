@@ -1,57 +1,95 @@
-"""A stable merge sort of positions, one row to a task."""
+"""A stable sort of positions, one row to a task: by digits if it is long, else by merging."""
 
 from __future__ import annotations
 
 from tfc.codegen.kernels import half
-from tfc.codegen.llvm.flow import forever, if_, local, loop
-from tfc.codegen.llvm.values import I64, POINTER, Val, select, smaller
-from tfc.codegen.support.memory import copy_bytes
+from tfc.codegen.llvm.flow import Local, forever, if_, if_else, local, loop, stack_memory
+from tfc.codegen.llvm.values import BOOL, I64, POINTER, Val, const, select, smaller
+from tfc.codegen.support.memory import copy_bytes, zero_bytes
 from tfc.codegen.support.strings import compare_strings
 from tfc.ir import dtypes
 from tfc.ir.dtypes import DType
 
-
-def _precedes(a: Val, b: Val) -> Val:
-    if a.dtype is dtypes.string:
-        return compare_strings(a, b) < 0
-    if a.dtype is dtypes.float16:
-        a, b = half.widen(a), half.widen(b)
-    return (a < b) | ((b != b) & (a == a)) if a.dtype.is_floating else a < b
+_DIGIT_VALUES = 256
+_SHORTEST_BY_DIGITS = 48  # For each byte of a key.
 
 
 def emit_sort(dtype: DType, arguments: Val, begin: Val, end: Val, scratch: Val) -> None:
     """The arguments are the output, the keys and the length of a row. Scratch is a row of int64."""
-    output, keys, length = (
-        arguments.load(POINTER),
-        arguments.load(POINTER, 1),
-        arguments.load(I64, 2),
-    )
+    output, keys = arguments.load(POINTER), arguments.at(1, I64).load(POINTER)
+    length = arguments.load(I64, 2)
+    is_number = dtype is not dtypes.string
     with loop(begin, end) as row:
         result, row_keys = output.at(row * length, I64), keys.at(row * length, dtype)
         with loop(0, length) as at:
             result.store(at, at)
-        source, target, run = local(result), local(scratch), local(1)
-        with forever() as done:
-            done.when(run.value >= length)
-            with loop(0, length, run.value * 2) as start:
-                middle = smaller(start + run.value, length)
-                stop = smaller(middle + run.value, length)
-                _merge(dtype, row_keys, source.value, target.value, start, middle, stop)
-            source.value, target.value = target.value, source.value
-            run.value *= 2
+        source, target = local(result), local(scratch)
+        is_long = (length >= _SHORTEST_BY_DIGITS * dtype.size) & const(is_number, BOOL)
+        with if_else(is_long) as (long, short):
+            with long:
+                if is_number:
+                    _sort_by_digits(dtype, row_keys, source, target, length)
+            with short:
+                _sort_by_merging(dtype, row_keys, source, target, length)
         with if_(source.value != result):
             copy_bytes(result, source.value, length * 8)
 
 
-def _merge(
-    dtype: DType, keys: Val, source: Val, target: Val, start: Val, middle: Val, stop: Val
-) -> None:
-    left, right = local(start), local(middle)
-    with loop(start, stop) as at:
-        a = source.load(I64, smaller(left.value, middle - 1))
-        b = source.load(I64, smaller(right.value, stop - 1))
-        is_smaller = _precedes(keys.load(dtype, b), keys.load(dtype, a))
-        takes_right = (left.value >= middle) | ((right.value < stop) & is_smaller)
-        target.store(select(takes_right, b, a), at)
-        right.value += takes_right.to(I64)
-        left.value += (~takes_right).to(I64)
+def _rank(key: Val) -> Val:
+    """An unsigned number in the same order. Both zeros get one rank, and NaN the highest."""
+    key = half.widen(key) if key.dtype is dtypes.float16 else key
+    unsigned, top = dtypes.as_dtype(f"uint{8 * key.dtype.size}"), 1 << 8 * key.dtype.size - 1
+    bits = key.bits_as(unsigned)
+    if not key.dtype.is_floating:
+        return bits if key.dtype.is_unsigned else bits ^ top
+    return select(key != key, -1, select(bits > top, -bits, bits | top))
+
+
+def _sort_by_digits(dtype: DType, keys: Val, source: Local, target: Local, length: Val) -> None:
+    starts = stack_memory(8 * _DIGIT_VALUES)
+    with loop(0, 32 if dtype is dtypes.float16 else 8 * dtype.size, 8) as shift:
+
+        def digit(position: Val) -> Val:
+            return (_rank(keys.load(dtype, position)).to(I64) >> shift) & (_DIGIT_VALUES - 1)
+
+        zero_bytes(starts, 8 * _DIGIT_VALUES)
+        with loop(0, length) as at:
+            slot = starts.at(digit(at), I64)
+            slot.store(slot.load(I64) + 1)
+        with if_(starts.load(I64, digit(const(0))) != length):  # Unless all have this digit.
+            total = local(0)
+            with loop(0, _DIGIT_VALUES) as value:
+                count = starts.load(I64, value)
+                starts.store(total.value, value)
+                total.value += count
+            with loop(0, length) as at:
+                position = source.value.load(I64, at)
+                place = (slot := starts.at(digit(position), I64)).load(I64)
+                # The limit matters only if another thread changes the keys meanwhile.
+                target.value.store(position, smaller(place, length - 1))
+                slot.store(place + 1)
+            source.value, target.value = target.value, source.value
+
+
+def _sort_by_merging(dtype: DType, keys: Val, source: Local, target: Local, length: Val) -> None:
+    run = local(1)
+    with forever() as done:
+        done.when(run.value >= length)
+        with loop(0, length, run.value * 2) as start:
+            middle = smaller(start + run.value, length)
+            stop = smaller(middle + run.value, length)
+            left, right = local(start), local(middle)
+            with loop(start, stop) as at:
+                a = source.value.load(I64, smaller(left.value, middle - 1))
+                b = source.value.load(I64, smaller(right.value, stop - 1))
+                is_smaller = _precedes(keys.load(dtype, b), keys.load(dtype, a))
+                takes_right = (left.value >= middle) | ((right.value < stop) & is_smaller)
+                target.value.store(select(takes_right, b, a), at)
+                right.value += takes_right.to(I64)
+                left.value += (~takes_right).to(I64)
+        source.value, target.value = target.value, source.value
+        run.value *= 2
+
+
+def _precedes(a: Val, b: Val) -> Val:
+    return compare_strings(a, b) < 0 if a.dtype is dtypes.string else _rank(a) < _rank(b)

@@ -80,13 +80,18 @@ def _prefers_own_lanes(nodes: Sequence[Node], symbol: Symbol) -> bool:
     return False
 
 
+def has_ragged_reduction(nodes: Sequence[Node], symbol: Symbol) -> bool:
+    """Whether lanes along `symbol` would need reductions of different lengths."""
+    return any(isinstance(x, Reduce) and symbol in dims.symbols_in(x.formulas) for x in nodes)
+
+
 def loop_width(kernel: Kernel, axis: Axis) -> int:
     nodes, varying = kernel.nodes, _along(kernel.nodes, axis.symbol)
     store = next(node for node in nodes if isinstance(node, Store))
     if (
         axis.symbol in kernel.ordered
         or stride_along(store.offset, axis.symbol) != 1
-        or any(isinstance(x, Reduce) and axis.symbol in dims.symbols_in(x.formulas) for x in nodes)
+        or has_ragged_reduction(nodes, axis.symbol)
         or makes_strings(nodes)
         or _prefers_own_lanes(nodes, axis.symbol)
     ):

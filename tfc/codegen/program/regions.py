@@ -29,6 +29,7 @@ FUNCTION_PARAMETERS = (Context, POINTER, POINTER, POINTER)
 # Loops ask the host whether to stop each time that they have used up this much.
 _POLL_INTERVAL = 1 << 16
 _KERNEL_STEP_COST = 1 << 10
+_LONGEST_BLOCK = 200
 _SHORT_BODY, _SHORT_BODY_COPIES = 24, 4
 
 
@@ -128,10 +129,18 @@ class _Regions:
                 emit_op(frame, step)
             for value in ending:
                 frame.drop(value)
+            if position % _LONGEST_BLOCK == _LONGEST_BLOCK - 1:
+                poll(frame.context)  # This ends the block: LLVM's time grows with its square.
         frame.dying = set(region.results)
         results = [frame.take(result) for result in region.results]
         frame.owned, frame.dying, frame.location = outer
         return results
+
+    def _spend(self, cost: int) -> None:
+        self.fuel.value -= cost
+        with if_(self.fuel.value < 0, rarely=True):
+            self.fuel.value = _POLL_INTERVAL
+            poll(self.frame.context)
 
     def _send(
         self, joints: Sequence[_Joint], values: Sequence[Value], places: Sequence[Held]
@@ -169,9 +178,6 @@ class _Regions:
                     again, *later = self.run(body, state)
                     self._send(joints, body.results[1:], later)
                 done.when(~again.data)
-            self.fuel.value -= _KERNEL_STEP_COST if has_kernels else 1
-            with if_(self.fuel.value < 0, rarely=True):
-                self.fuel.value = _POLL_INTERVAL
-                poll(frame.context)
+            self._spend(_KERNEL_STEP_COST if has_kernels else 1)
         for joint, result in zip(joints, op.results, strict=True):
             frame.define(result, joint.receive(result, op.defines))
