@@ -61,7 +61,7 @@ def graph(source: str, output: Path, chosen: Sequence[str], shapes: Shapes) -> N
     write_together({output: page(source, subjects).encode()})
 
 
-def _specialize(name: str, signature: Signature, shapes: Shapes) -> Function:
+def _refined(name: str, signature: Signature, shapes: Shapes) -> Function:
     from tfc.cli.specialization import _Specializer
     from tfc.frontend.execution import specialize
     from tfc.ir.errors import NotStaticError

@@ -158,17 +158,17 @@ class ConcreteFunction:
 
     def optimized_ir(self, /, *args: Any, **kwargs: Any) -> str:
         """The IR after the last pass. If the trace leaves a rank open, give a call's arguments."""
-        return Text(to_text(inspection.optimized(self._specialize(args, kwargs)), constants={}))
+        return Text(to_text(inspection.optimized(self._refined(args, kwargs)), constants={}))
 
     def llvm_ir(self, /, *args: Any, **kwargs: Any) -> str:
         """The LLVM module for this machine, after LLVM's passes. Arguments: as `optimized_ir`."""
-        return Text(inspection.llvm_text(self._specialize(args, kwargs)))
+        return Text(inspection.llvm_text(self._refined(args, kwargs)))
 
     def assembly(self, /, *args: Any, **kwargs: Any) -> str:
         """The assembly for this machine. Arguments: as `optimized_ir`."""
-        return Text(inspection.assembly(self._specialize(args, kwargs)))
+        return Text(inspection.assembly(self._refined(args, kwargs)))
 
-    def _specialize(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Function:
+    def _refined(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Function:
         given, aliases = {}, {}
         if args or kwargs:
             tensors = self._tensors_of(args, kwargs)
@@ -186,7 +186,7 @@ class ConcreteFunction:
         """Its graph, for a notebook."""
         from tfc.viewer.page import Subject, embedded
 
-        prepare = functools.partial(refined, self._function, self.captured_inputs)
+        prepare = functools.partial(specialize, self._function, self.captured_inputs)
         return embedded(Subject(self.name, self._function, prepare, len(self.captured_inputs)))
 
     def pretty_printed_signature(self, verbose: bool = True) -> str:
