@@ -116,6 +116,48 @@ def constants(x):
     return [*repeated, tf.constant([1.5, -2], tf.float16), tf.constant(["a", "", "bc"]), x + 1]
 
 
+def stateless_random(x, seed):
+    shape, seed = tf.shape(x), tf.ensure_shape(seed, [2])
+    nearly_full = tf.constant([2**64 - 2, 5], tf.uint64)
+    return [
+        tf.random.stateless_uniform(shape, seed),
+        tf.random.stateless_uniform([], tf.cast(seed, tf.int64) * 2**33),
+        tf.random.stateless_uniform([9], seed, -(2**31), 2**31 - 7, tf.int32),
+        tf.random.stateless_normal(shape, seed),
+        raw.StatelessRandomUniformV2(shape=[20], key=nearly_full[:1], counter=nearly_full, alg=1),
+    ]
+
+
+def rare_ops(x, ids):
+    pair, small = {"x": ids - 2, "y": tf.constant(-3)}, tf.cast(ids[None], tf.int8)
+    scattered = raw.TensorListScatter(tensor=x, indices=ids, element_shape=[3])
+    pooled = raw.MaxPoolV2(
+        input=x[None, ..., None], ksize=[1, 2, 2, 1], strides=[1] * 4, padding="SAME"
+    )
+    return [
+        *(op(**pair) for op in (raw.Div, raw.Mod)),
+        *(op(x=x, y=x * x) for op in (raw.Div, raw.Xdivy, raw.Xlog1py)),
+        *(op(input=x) for op in (raw.Snapshot, raw.PreventGradient, raw.Rank)),
+        *raw.ShapeN(input=[x, x[0]], out_type=tf.int64),
+        raw.Inv(x=x),
+        raw.OnesLike(x=x),
+        raw.Empty(shape=tf.shape(x), dtype=tf.int32, init=True),
+        raw.LinSpace(start=x[0, 0], stop=2.0, num=ids[0]),
+        raw.Bincount(arr=ids, size=4, weights=x[:, 0]),
+        raw.Bincount(arr=ids, size=6, weights=tf.zeros([0], tf.int32)),
+        raw.BatchMatMul(x=x, y=x, adj_x=True),
+        raw.BatchMatMulV3(x=small * 30, y=small, Tout=tf.int32, adj_y=True),
+        raw.MatrixDiag(diagonal=x),
+        raw.MatrixSetDiag(input=x, diagonal=-raw.MatrixDiagPart(input=x)),
+        raw.Gather(params=x, indices=ids % 3),
+        raw.ConjugateTranspose(x=x, perm=[1, 0]),
+        raw.EuclideanNorm(input=x, axis=1, keep_dims=True),
+        raw.UnsortedSegmentMin(data=x, segment_ids=ids % 2, num_segments=2),
+        raw.TensorListStack(input_handle=scattered, element_shape=[3], element_dtype=tf.float32),
+        tf.debugging.check_numerics(pooled, "pooled"),
+    ]
+
+
 def operations(directory):
     root = tf.Module()
     root.table, root.words = tf.Variable(floats(5, 3)), tf.Variable(["one", "", "x" * 200])
@@ -124,13 +166,23 @@ def operations(directory):
     def updates(x, rows):
         before = root.table.read_value()
         root.table.scatter_add(tf.IndexedSlices(x, rows))
-        root.table.scatter_nd_update([[0, 1]], [7.0])
+        for kind in ("update", "sub", "mul", "min", "max"):
+            getattr(root.table, f"scatter_{kind}")(tf.IndexedSlices(x[:1] * len(kind), rows[1:2]))
+        for kind in ("update", "add", "sub", "min", "max"):
+            getattr(root.table, f"scatter_nd_{kind}")([[len(kind) - 2, 1]], x[0, :1])
+        picked = root.table.gather_nd([[1, 1]]), raw.VariableShape(input=root.table.handle)
         root.table[1:3, ::2].assign(x[:2, :2])
         for row in rows:
             if row > 1:
                 root.table.assign_sub(tf.ones([5, 3]))
         root.flag.assign(~root.flag)
-        return before, tf.gather(root.table, rows), root.table + offsets[:5], root.flag.value()
+        return (
+            before,
+            tf.gather(root.table, rows),
+            root.table + offsets[:5],
+            root.flag.value(),
+            *picked,
+        )
 
     def words(x):
         tf.debugging.assert_positive(tf.strings.length(x), "a word is empty")
@@ -146,6 +198,8 @@ def operations(directory):
         resizing=(resizing, image),
         batch_norms=(batch_norms, image),
         constants=(constants, floats(2)),
+        rare_ops=(rare_ops, floats(4, 3), np.int32([4, 0, 3, 1])),
+        stateless_random=(stateless_random, floats(3, 5), np.int32([-4, 7])),
         updates=(updates, floats(4, 3), rows),
         updates_again=(updates, floats(4, 3), rows),
         words=(words, np.array([b"a", b"bc"])),
@@ -170,6 +224,18 @@ class Scaler(tf.Module):
         return tf.abs(tf.signal.rfft(x))
 
 
+def draw():
+    tf.print("drawing", tf.range(3), output_stream=sys.stdout)
+    return {
+        "uniform": tf.random.uniform([1000], seed=3),
+        "dice": tf.random.uniform([1000], 1, 7, tf.int32),
+        "normal": tf.random.normal([1000]),
+        "truncated": tf.random.truncated_normal([1000]),
+        "shuffled": tf.random.shuffle(tf.range(50)),
+        "classes": tf.random.categorical([[0.0, -99.0, 0.0]], 100),
+    }
+
+
 def objects(directory):
     root, spec = Scaler(), tf.TensorSpec([None], tf.float32, "Input-1")
     for negate in (False, True):
@@ -178,6 +244,7 @@ def objects(directory):
     scale = tf.function(lambda a, b: {"B": root(a)["y"], "a": b})
     signatures = {
         "scale": scale.get_concrete_function(spec, tf.TensorSpec([], tf.int32, "Count")),
+        "draw": tf.function(draw).get_concrete_function(),
         "spectrum": root.spectrum.get_concrete_function(spec),
     }
     tf.saved_model.save(root, str(directory), signatures)

@@ -48,10 +48,10 @@ def _signatures(model: Model, required: Collection[str] | None) -> dict[str, Con
     listing = _children(model, 0).get("signatures")
     numbers = {} if listing is None else _children(model, listing)
     for name in set(required or ()) - numbers.keys():
-        raise NotFoundError(f"{model.directory} has no signature {name!r}, only {list(numbers)}.")
+        raise NotFoundError(f"{model.directory} has no signature {name!r}, only {sorted(numbers)}.")
     saved = {x: model.objects[numbers[x]].bare_concrete_function for x in required or numbers}
     gaps = {x: found for x in saved if (found := model.gaps(saved[x].concrete_function_name))}
-    usable = [name for name in saved if name not in gaps]
+    usable = [name for name in sorted(saved) if name not in gaps]
     if gaps:
         message = model.refusal(gaps)
         if not usable:

@@ -15,6 +15,7 @@ from tfc.frontend.context import init_scope
 from tfc.frontend.specs import TensorSpec
 from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor
 from tfc.frontend.variable import Variable
+from tfc.ir import limits
 from tfc.ir.types import ReferenceType
 from tfc.ir.values import Cell
 from tfc.runtime.errors import InvalidArgumentError, ResourceExhaustedError, UnimplementedError
@@ -37,6 +38,7 @@ class Model:
 
     def __init__(self, directory: Path, tags: set[str] | None) -> None:
         self.directory = directory
+        limits.check_file_size(directory / TENSORFLOW_GRAPH, limits.LARGEST_GRAPH_FILE)
         data = (directory / TENSORFLOW_GRAPH).read_bytes()
         with self.reading():
             self._meta_graph = self._choose(schema.SavedModel(data).meta_graphs, tags)
@@ -52,7 +54,7 @@ class Model:
     def reading(self) -> Iterator[None]:
         """Messages are decoded on demand, so damage may come to light at any step."""
         try:
-            with init_scope():
+            with init_scope(), limits.deep_recursion():
                 yield
         except MalformedError as error:
             raise damaged(self.directory / TENSORFLOW_GRAPH, error) from None

@@ -52,6 +52,8 @@ def _gaps_of(node: Node) -> Iterator[str]:
             yield f"{node.op} with the attribute {name}"
         elif kind == "type":
             yield from _dtype_gaps(node, name, listed(content))
+            if name in rule.only and content not in rule.only[name] and content in values.DTYPES:
+                yield f"{node.op} with {name}={values.DTYPES[content].name}"
         elif name in rule.only:
             if content not in rule.only[name]:
                 yield f"{node.op} with {name}={content!r}"

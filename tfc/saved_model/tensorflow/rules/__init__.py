@@ -8,7 +8,18 @@ from tfc.saved_model.tensorflow.rules import (
     lists,
     networks,
     state,
+    stateless_random,
 )
 from tfc.saved_model.tensorflow.rules.registry import RULES
 
-__all__ = ["RULES", "arithmetic", "arrays", "control", "images", "lists", "networks", "state"]
+__all__ = [
+    "RULES",
+    "arithmetic",
+    "arrays",
+    "control",
+    "images",
+    "lists",
+    "networks",
+    "state",
+    "stateless_random",
+]

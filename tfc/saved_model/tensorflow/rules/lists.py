@@ -44,13 +44,17 @@ rules(
         _array(_new(x.dtype, 0), grows=True).split(x, lengths).flow
     ),
     TensorListLength=lambda items: _array(items).size(),
-    TensorListPushBack=lambda items, x: _set(items, _array(items).size(), x, True),
 )
 
 
 @rule("TensorListSetItem")
 def _set(items: Tensor, index: Tensor, item: Tensor, resize_if_index_out_of_bounds: bool) -> Tensor:
     return _array(items, grows=resize_if_index_out_of_bounds).write(index, item).flow
+
+
+@rule("TensorListPushBack")
+def _append(items: Tensor, item: Tensor) -> Tensor:
+    return _set(items, _array(items).size(), item, True)
 
 
 @rule("TensorListGetItem")

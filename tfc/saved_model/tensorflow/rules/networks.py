@@ -66,14 +66,14 @@ def _batch_norm(
             for old, new in zip(running, latest, strict=True)
         ]
     column = [-1] + [1] * (len(data_format) - channels - 1)
-    statistics: Any = [tf.reshape(each, column) for each in (mean, variance, offset, scale)]
-    result = tf.nn.batch_normalization(wide, *statistics, epsilon)
+    centre, spread, shift, gain = (tf.reshape(x, column) for x in (mean, variance, offset, scale))
+    result = tf.nn.batch_normalization(wide, centre, spread, shift, gain, epsilon)
     return [tf.cast(result, x.dtype), *running, mean, variance, tf.zeros([], scale.dtype)]
 
 
 @rule("FusedBatchNorm", "FusedBatchNormV2")
 @functools.wraps(_batch_norm)
-def _older_batch_norm(*inputs: Tensor, **attributes: Any) -> list[Tensor]:
+def _older_batch_norm(*inputs: Any, **attributes: Any) -> list[Tensor]:
     return _batch_norm(*inputs, **attributes)[:-1]
 
 

@@ -55,7 +55,7 @@ for _kind in ("Update", "Add", "Sub", "Min", "Max"):
 
 @rule("ResourceStridedSliceAssign")
 @functools.wraps(with_strided_slice)
-def _assign_slice(resource: Resource, *inputs: Tensor, **masks: Any) -> None:
+def _assign_slice(resource: Resource, *inputs: Any, **masks: Any) -> None:
     resource.variable.assign(with_strided_slice(resource.variable.read_value(), *inputs, **masks))
 
 
