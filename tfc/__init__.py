@@ -46,7 +46,7 @@ else:
             if name in api.__all__:
                 globals()[name] = getattr(api, name)
                 return globals()[name]
-        raise AttributeError(f"tfc has no tf.{name}. docs/ops.md lists what it has.")
+        return importlib.import_module("tfc.api_support").missing_name(__name__)(name)
 
     def __dir__() -> list[str]:
         return sorted([*_NAMESPACES, *importlib.import_module("tfc.api").__all__])

@@ -36,7 +36,7 @@ from tfc.runtime.errors import OpError
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-_COMPOSERS: dict[str, Callable[..., Any]] = {}
+PUBLIC_OPS: dict[str, Any] = {}
 # The last is far above the rest, so that broadcasting against a known rank does not hide it.
 _TRIAL_RANKS = (0, 1, 2, 3, 4, 5, 9)
 
@@ -67,19 +67,23 @@ def op(name: str) -> Callable[[Callable[Parameters, Result]], Callable[Parameter
                 Settings.inspect_op(name, result)
             return result
 
-        _COMPOSERS[name] = compose
+        PUBLIC_OPS[name] = public
         return public
 
     return decorate
 
 
+def is_public_op(function: object) -> bool:
+    return any(function is each for each in PUBLIC_OPS.values())
+
+
 def _composer(name: str) -> Callable[..., Any]:
-    if name not in _COMPOSERS:  # Ops load lazily, and a saved model may name one that has not.
+    if name not in PUBLIC_OPS:  # Ops load lazily, and a saved model may name one that has not.
         with contextlib.suppress(AttributeError):
             operator.attrgetter(name)(importlib.import_module("tfc"))
-    if name not in _COMPOSERS:
+    if name not in PUBLIC_OPS:
         raise ValueError(f"tfc has no op named {name!r}.")
-    return _COMPOSERS[name]
+    return PUBLIC_OPS[name].__wrapped__
 
 
 def compose_recipe(

@@ -15,6 +15,7 @@ from typing import Any
 from tfc.frontend import autograph, nest
 from tfc.frontend.autograph import tracebacks
 from tfc.frontend.captures.recording import recording
+from tfc.frontend.composite import is_public_op
 from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import Settings, context, is_own_file, user_location
 from tfc.frontend.display import Text
@@ -72,7 +73,8 @@ class PolymorphicFunction:
         function = self._callable()
         try:
             # A decorator may add arguments, but an input signature describes what it wraps.
-            return inspect.signature(function, follow_wrapped=self.input_signature is not None)
+            is_exact = self.input_signature is not None or is_public_op(function)
+            return inspect.signature(function, follow_wrapped=is_exact)
         except ValueError:
             return inspect.signature(lambda *args, **kwargs: None)
 

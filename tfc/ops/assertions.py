@@ -66,7 +66,7 @@ def Assert(
     )
 
 
-@op("debugging.first_failure")
+@op("debugging._first_failure")
 def _first_failure(holds: Tensor, operands: dict[str, Tensor]) -> Tensor:
     """Where `holds` is first false, and the operands there, which a summary may leave out."""
     shape = holds.type.shape
