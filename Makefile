@@ -1,15 +1,19 @@
 # Each target sets up the virtual environment that it needs. Python 3.11 or later must be there.
 PYTHON ?= python3
 ARGS ?=
-ENVIRONMENTS = .venv .venv-demo .venv-bench .venv-search .venv-digits
+ENVIRONMENTS = .venv .venv-demo .venv-bench .venv-search .venv-digits .venv-text .venv-scoring
 
-.PHONY: demo test lint bench sentence-search train-digits clean
+.PHONY: demo test test-tools lint bench sentence-search train-digits text-generation batch-scoring clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo/run.py build/demo
 
 test: .venv/ready
 	.venv/bin/pytest -n 2 $(ARGS)
+
+# Large packages, without which `make test` skips some tests. .ci/run lists the system's packages.
+test-tools: .venv/ready
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check -e '.[cross,test-tools]'
 
 lint: .venv/ready
 	.venv/bin/ruff check .
@@ -27,6 +31,12 @@ sentence-search: .venv-search/ready
 train-digits: .venv-digits/ready
 	.venv-digits/bin/python examples/train_digits/train.py build/digits
 
+text-generation: .venv-text/ready
+	.venv-text/bin/python examples/text_generation/generate.py $(ARGS)
+
+batch-scoring: .venv-scoring/ready
+	.venv-scoring/bin/python examples/batch_scoring/score.py $(ARGS)
+
 clean:
 	rm -rf $(ENVIRONMENTS) build dist
 
@@ -38,6 +48,10 @@ clean:
 .venv-search/ready: examples/sentence_search/requirements.txt
 .venv-digits/ready: PACKAGES = -e . -r examples/train_digits/requirements.txt
 .venv-digits/ready: examples/train_digits/requirements.txt
+.venv-text/ready: PACKAGES = -e . -r examples/text_generation/requirements.txt
+.venv-text/ready: examples/text_generation/requirements.txt
+.venv-scoring/ready: PACKAGES = -e . -r examples/batch_scoring/requirements.txt
+.venv-scoring/ready: examples/batch_scoring/requirements.txt
 
 $(ENVIRONMENTS:=/ready): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("tfc needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tfc as tf
-from tfc.ir.primitive import Primitive
+from tfc.ir import prims
 
 # The worst error in ulp that each may have. docs/limits.md has the measured figures.
 BOUNDS = {
@@ -24,7 +24,7 @@ def sample():
 
 @pytest.mark.parametrize("name", BOUNDS)
 def test_worst_error(name):
-    primitive = Primitive.registry[name]
+    primitive = getattr(prims, name)
     with np.errstate(all="ignore"):
         x = sample()
         ours, exact = tf.function(lambda x: primitive(x))(x).numpy(), primitive.reference_rule(x)
@@ -63,7 +63,7 @@ def test_subnormals_are_flushed_during_a_call_and_nowhere_else():
 
 @pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh", "logistic"])
 def test_float64_agrees_with_the_c_library(name):
-    primitive = Primitive.registry[name]
+    primitive = getattr(prims, name)
     with np.errstate(all="ignore"):
         x = np.concatenate(
             [sample() * (1 + 2.0**-30), np.linspace(-720, 720, 20_001), [1e308, 1e-307]]

@@ -12,6 +12,7 @@ class Shop(tf.Module):
         super().__init__()
         self.prices = tf.Variable(np.arange(300, dtype=np.float32).reshape(100, 3))
         self.takings = tf.Variable(0.0)
+        self.last_label = tf.Variable("none")
 
     @tf.function(input_signature=[tf.TensorSpec([None, 3]), tf.TensorSpec([None], tf.int32)])
     def sell(self, quantities, items):
@@ -24,7 +25,9 @@ class Shop(tf.Module):
 
     @tf.function(input_signature=[tf.TensorSpec([None, None], tf.string)])
     def label(self, names):
-        return {"labels": names + "!", "lengths": tf.strings.length(names)}
+        previous = self.last_label.read_value()
+        self.last_label.assign(tf.strings.reduce_join(names))
+        return {"labels": names + "!", "lengths": tf.strings.length(names), "previous": previous}
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.int64)])
     def positive(self, x):

@@ -2,12 +2,12 @@
 
 import json
 import re
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from deployment_support import STRICT, compile_model, module_with, run_program, run_tfc
+from other_platforms import require_tools
 
 import tfc as tf
 
@@ -16,16 +16,19 @@ DEMO = Path(__file__).parents[2] / "examples" / "demo" / "run.py"
 C, CPLUSPLUS = ("cc", "-std=c99"), ("c++", "-x", "c++")
 
 
+@tf.function(input_signature=[tf.TensorSpec([None])])
+def halve(x):
+    return x[::-1] / 2
+
+
 @pytest.mark.parametrize(
     ("compiler", "shop_suffix", "halver_suffix"), [(C, ".a", ".o"), (CPLUSPLUS, ".so", ".so")]
 )
 def test_two_libraries_in_one_program(shop_library, tmp_path, compiler, shop_suffix, halver_suffix):
-    if not shutil.which(compiler[0]):
-        pytest.skip(f"{compiler[0]} is not installed")
+    require_tools(compiler[0])
     shop = shop_library.with_suffix(shop_suffix)
     if not shop.exists():
         run_tfc("compile", shop_library.with_name("shop_saved"), "-o", shop)
-    halve = tf.function(lambda x: x[::-1] / 2, input_signature=[tf.TensorSpec([None])])
     halver = compile_model(module_with(f=halve), tmp_path / f"halver{halver_suffix}")
     paths = ["-I", tmp_path, "-I", shop.parent, CLIENT, "-x", "none", shop, halver]
     run_program(*compiler, *STRICT, *paths, "-lm", "-lpthread", "-o", tmp_path / "client")
@@ -33,6 +36,17 @@ def test_two_libraries_in_one_program(shop_library, tmp_path, compiler, shop_suf
     causes = ["items.*int32", "quantities", "quantities", "items", "items", r"tf\.gather.*100"]
     for message, cause in zip(messages, causes, strict=True):
         assert re.search(cause, message)
+
+
+def test_two_libraries_on_several_threads_are_clean_under_valgrind(shop_library, tmp_path):
+    require_tools("cc", "valgrind")
+    lesser = "--cpu", "baseline"  # Valgrind has no AVX-512.
+    run_tfc("compile", shop_library.with_name("shop_saved"), "-o", tmp_path / "shop.so", *lesser)
+    halver = compile_model(module_with(f=halve), tmp_path / "halver.so", *lesser)
+    client = tmp_path / "client"
+    run_program(*C, "-I", tmp_path, CLIENT, tmp_path / "shop.so", halver, "-pthread", "-o", client)
+    checks = "--leak-check=full", "--errors-for-leak-kinds=all", "--error-exitcode=9"
+    assert "tf.gather" in run_program("valgrind", "-q", "--fair-sched=yes", *checks, client)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads ELF")

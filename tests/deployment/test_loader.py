@@ -1,5 +1,6 @@
 """`tfc.runtime.load`."""
 
+import copy
 import gc
 import pickle
 import shutil
@@ -158,19 +159,42 @@ def test_a_library_copied_over_another_is_loaded_afresh(shop_library, tmp_path):
 def test_a_model_pickles_with_its_library(shop_library, tmp_path):
     model = tf.runtime.load(path := shutil.copy(shop_library, tmp_path / "gone.so"))
     path.unlink()
+    model(**ORDER)
     (tmp_path / "sent").write_bytes(pickle.dumps((model, model.signatures["report"])))
     code = """if True:
         import pickle
         model, report = pickle.load(open("sent", "rb"))
         model(items=[1], quantities=[[1, 1, 1]])
         print(report()["takings"], len(pickle.dumps(model)) > 10_000)"""
-    assert run_program(sys.executable, "-c", code, cwd=tmp_path).split() == ["12.0", "True"]
+    assert run_program(sys.executable, "-c", code, cwd=tmp_path).split() == ["36.0", "True"]
+
+
+def test_a_copy_goes_on_from_the_same_state_by_itself(shop):
+    shop.signatures["label"]([["a", "b"]])
+    shop.signatures["draw"]()
+    twin = copy.deepcopy(shop)
+    assert np.array_equal(*(model.signatures["draw"]()["output_0"] for model in (shop, twin)))
+    assert twin.signatures["label"]([["c"]])["previous"] == b"ab"
+    assert shop.signatures["label"]([["d"]])["previous"] == b"ab"
+
+
+def test_a_forked_child_can_use_a_model_whose_threads_have_started(shop_library):
+    code = f"""if True:
+        import os, time, numpy, tfc.runtime
+        project = tfc.runtime.load({str(shop_library)!r}, threads=3).signatures["project"]
+        x = numpy.ones((3000, 100), "float32")
+        expected = project(x)["output_0"]
+        time.sleep(0.1)
+        if not os.fork():
+            os._exit(not all((project(x)["output_0"] == expected).all() for _ in range(50)))
+        print(os.wait()[1])"""
+    assert run_program(sys.executable, "-c", code) == "0\n"
 
 
 def test_a_process_can_load_hundreds_of_libraries(shop_library, tmp_path):
     for number in range(300):
-        copy = shutil.copy(shop_library, tmp_path / f"{number}.so")
-        assert tf.runtime.load(copy).signatures["report"]() == {"takings": 0}
+        path = shutil.copy(shop_library, tmp_path / f"{number}.so")
+        assert tf.runtime.load(path).signatures["report"]() == {"takings": 0}
 
 
 def test_a_renamed_library_loads_without_the_compiler(shop_library, tmp_path):

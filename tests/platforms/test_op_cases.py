@@ -16,6 +16,8 @@ from tfc.codegen.target import Target
 
 EXPECTED = load(RECORD)
 TARGETS = [("x86_64", "baseline"), ("x86_64", "avx2"), ("aarch64", "neon"), ("wasm32", "simd128")]
+# A library cannot take an axis as an input.
+NAMES = [name for name in CASES if not EXPECTED[name].get("raises") and name != "sum_tensor_axis"]
 BATCHES = 16
 WANTED_BATCHES = range(BATCHES if os.environ.get("TFC_TEST_ALL_OP_CASES") else 1)
 
@@ -44,7 +46,7 @@ def test_op_cases(tmp_path, architecture, cpu, batch):
     emulated_cpu = "max" if cpu == "avx2" and "avx2" not in Target.named().features else None
     require_platform(architecture, emulated_cpu)
     first = (batch + 5 * TARGETS.index((architecture, cpu))) % BATCHES
-    names = [name for name in CASES if not EXPECTED[name].get("raises")][first::BATCHES]
+    names = NAMES[first::BATCHES]
     signatures, calls = {}, []
     for number, name in enumerate(names):
         is_open = number % 3 > 0 and not EXPECTED[name].get("needs_static_shapes")

@@ -7,14 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from tfc.codegen import c_tensors
-from tfc.codegen.llvm.flow import if_, if_else, local, loop, return_, stack_memory
+from tfc.codegen.c_state import Model, State
+from tfc.codegen.llvm.flow import if_, local, loop, return_, stack_memory
 from tfc.codegen.llvm.module import Module, current
 from tfc.codegen.llvm.routines import (
-    Field,
-    Inline,
     c_function,
     define_private,
     define_public,
@@ -34,9 +31,8 @@ from tfc.codegen.llvm.values import (
     select,
     smaller,
 )
-from tfc.codegen.support import cpu, memory, objects, strings, threads
+from tfc.codegen.support import cpu, memory, objects, threads
 from tfc.codegen.support.context import (
-    Context,
     TensorView,
     call_function,
     fail,
@@ -60,14 +56,6 @@ class Signature(NamedTuple):
     variables: Sequence[int]
 
 
-class Model(Context):
-    random = Inline(16)
-    outputs = Field(POINTER)  # A list of the boxes that the last call gave out.
-    output_strings = Field(POINTER)
-    variable_strings = Field(POINTER)  # What the string variables have been assigned.
-    variables = Inline(0)
-
-
 def _creation_error() -> Val:
     """Holds the reason for the last failed `create`, which is always a constant string.
 
@@ -80,7 +68,7 @@ class Interface(NamedTuple):
     name: str
     table: Val  # The addresses of the constants, and then of the variables' first values.
     constant_count: int
-    state: Sequence[np.ndarray]
+    state: State
 
     def define(
         self, module: Module, signatures: Sequence[Signature], description: str, skip: int
@@ -94,6 +82,8 @@ class Interface(NamedTuple):
         public("destroy", None, [Model], self._destroy)
         public("error", POINTER, [Model], _last_error)
         public("describe", POINTER, [], lambda: Val(POINTER, description).at(skip))
+        public("save_state", I64, [Model, POINTER, I64], self.state.save)
+        public("restore_state", I32, [Model, POINTER, I64], self._restore)
         for signature in signatures:
             run = functools.partial(self._run, signature)
             public(f"run_{signature.symbol}", I32, [Model, POINTER, POINTER], run)
@@ -129,7 +119,7 @@ class Interface(NamedTuple):
             )
             with refusing_if(is_invalid.value | (count.value < 0), errors.INVALID_ARGUMENT, reason):
                 pass
-        size = Model.size + 8 * len(self.state)
+        size = Model.size + 8 * len(self.state.initial)
         model = Model(c_function("calloc", POINTER, size_t(1), size_t(size)))
         with refusing_if(
             model.address == NULL, errors.RESOURCE_EXHAUSTED, "cannot allocate a model"
@@ -140,7 +130,7 @@ class Interface(NamedTuple):
             count.value = threads.default_thread_count()
         model.threads, model.random_state = smaller(count.value, threads.MOST_THREADS), model.random
         model.random.store(seed.value)
-        for number, array in enumerate(self.state):
+        for number, array in enumerate(self.state.initial):
             size = array.size * dtypes.BY_NUMPY[array.dtype].size
             data = obtain_memory(const(max(size, 1)))
             with refusing_if(
@@ -156,57 +146,28 @@ class Interface(NamedTuple):
         with if_(model.address != NULL):
             _forget_last_call(model)
             memory.free_chain(model.variable_strings)
-            with loop(0, len(self.state)) as number:
+            with loop(0, len(self.state.initial)) as number:
                 return_memory(model.variables.load(POINTER, number))
             c_function("free", None, model)
             threads.count_pool_users(-1)
 
+    def _restore(self, model: Model, buffer: Val, size: Val) -> Val:
+        _begin_call(model)
+        return self.state.restore(model, buffer, size)
+
     def _run(self, signature: Signature, model: Model, inputs: Val, outputs: Val) -> Val:
-        with if_(model.address == NULL):
-            _creation_error().store(c_string("the model is NULL"))
-            return_(const(errors.INVALID_ARGUMENT, I32))
+        _begin_call(model)
         threads.notice_fork()
-        model.status = errors.OK
-        memory.zero_bytes(model.message, 1)
         attempt = functools.partial(self._attempt, signature)
         code = define_private("run", I32, [Model, POINTER, POINTER], attempt)
         status = call(code, [model.address, inputs, outputs], I32)
-        if any(self.state[place].dtype == object for place in signature.variables):
-            self._keep_strings(model)
+        if any(self.state.initial[place].dtype == object for place in signature.variables):
+            self.state.keep_strings(model)
         with if_(status != errors.OK, rarely=True):
             _forget_last_call(model)
         memory.free_chain(model.output_strings)
         model.output_strings = memory.take_strings(model)
         return status
-
-    def _string_elements(self, model: Model) -> Iterator[Val]:
-        """The address of each element of the string variables, from inside a loop over them."""
-        for number, array in enumerate(self.state):
-            if array.dtype == object:
-                with loop(0, array.size) as at:
-                    yield model.variables.load(POINTER, number).at(at, dtypes.string)
-
-    def _keep_strings(self, model: Model) -> None:
-        """The strings of a call die with its outputs, so the variables get copies."""
-        size = local(8)
-        for place in self._string_elements(model):
-            size.value += strings.text_size(strings.length_of(place.load(dtypes.string)))
-        chunk, old = c_function("malloc", POINTER, size_t(size.value)), model.variable_strings
-        with if_else(chunk == NULL) as (without_memory, with_memory):
-            with without_memory:
-                model.variable_strings = memory.join_chains(memory.take_strings(model), old)
-            with with_memory:
-                chunk.store(NULL)
-                cursor = local(chunk.at(8))
-                for place in self._string_elements(model):
-                    element, copy = place.load(dtypes.string), strings.Text(cursor.value)
-                    copy.length = length = strings.length_of(element)
-                    copy_bytes(copy.characters, strings.characters_of(element), length)
-                    place.store(copy.address.to(dtypes.string))
-                    cursor.value = copy.address.at(strings.text_size(length))
-                # An output may still hold one of the old strings.
-                model.string_chunks = memory.join_chains(model.string_chunks, old)
-                model.variable_strings = chunk
 
     def _attempt(self, signature: Signature, model: Model, inputs: Val, outputs: Val) -> Val:
         parameters, results = signature.function.parameters, signature.function.results
@@ -246,6 +207,14 @@ class Interface(NamedTuple):
             memory.release(model, block)
         model.outputs = boxes
         return _OK
+
+
+def _begin_call(model: Model) -> None:
+    with if_(model.address == NULL):
+        _creation_error().store(c_string("the model is NULL"))
+        return_(const(errors.INVALID_ARGUMENT, I32))
+    model.status = errors.OK
+    memory.zero_bytes(model.message, 1)
 
 
 def _last_error(model: Model) -> Val:

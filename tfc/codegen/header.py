@@ -80,6 +80,13 @@ const char *{name}_error(const {name}_model *model);
 /* JSON: the ABI version, the target and the signatures. */
 const char *{name}_describe(void);
 
+/* The size of the model's state: its mutable variables, and how far its random draws have got.
+ * The state is written to `buffer` if `capacity` is enough. */
+int64_t {name}_save_state(const {name}_model *model, void *buffer, int64_t capacity);
+
+/* On failure, the model is as it was. */
+int {name}_restore_state({name}_model *model, const void *buffer, int64_t size);
+
 /* Each of the functions below fills `outputs`. Their memory belongs to the model until its next
  * call, which may take them as inputs. A ? is a size that may differ from call to call. */
 {signatures}

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tfc.codegen import c_interface
+from tfc.codegen.c_state import State
 from tfc.codegen.llvm import machine
 from tfc.codegen.llvm.module import Module, quote
 from tfc.codegen.llvm.routines import address_table, define_private
@@ -74,10 +75,10 @@ class Library:
             module.symbols["@description"] = (
                 f"@description = internal constant [{len(text)} x i8] {quote(text)}"
             )
-            interface = c_interface.Interface(name, table, len(resources.constants), state)
+            interface = c_interface.Interface(name, table, len(resources.constants), State(state))
             interface.define(module, signatures, "@description", len(DESCRIPTION_MARKER))
         self._text = module.text()
-        functions = ["create", "destroy", "error", "describe"]
+        functions = ["create", "destroy", "error", "describe", "save_state", "restore_state"]
         functions += [f"run_{export.symbol}" for export in exports]
         self.exported = [f"{name}_{function}" for function in functions]
 

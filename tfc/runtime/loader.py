@@ -69,7 +69,7 @@ class _Instance:
             seed,
         )
         self.library = library = source.functions
-        name = description["name"]
+        self._name = name = description["name"]
         self.lock = threading.Lock()
         self._error, destroy = library[f"{name}_error"], library[f"{name}_destroy"]
         self._error.restype, destroy.restype = ctypes.c_char_p, None
@@ -80,7 +80,21 @@ class _Instance:
         self.destroy.atexit = False  # A daemon thread may still be in a call by then.
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, self._recipe
+        save = self.library[f"{self._name}_save_state"]
+        save.restype = ctypes.c_int64
+        with self.lock:
+            self.require_open()
+            state = ctypes.create_string_buffer(save(self.pointer, None, ctypes.c_int64(0)))
+            save(self.pointer, state, ctypes.c_int64(len(state)))
+        return _unpickled, self._recipe, state.raw
+
+    def __setstate__(self, state: bytes) -> None:
+        restore = self.library[f"{self._name}_restore_state"]
+        self.check(restore(self.pointer, state, ctypes.c_int64(len(state))))
+
+    def require_open(self) -> None:
+        if not self.destroy.alive:
+            raise errors.FailedPreconditionError("This model has been closed.")
 
     def check(self, status: int) -> None:
         if status != errors.OK:
@@ -119,8 +133,7 @@ class Signature:
         ]
         instance = self._instance
         with instance.lock:
-            if not instance.destroy.alive:
-                raise errors.FailedPreconditionError("This model has been closed.")
+            instance.require_open()
             instance.check(self._run(instance.pointer, inputs, outputs))
             results = {
                 each["name"]: tensors.copy_out(outputs[at], each["dtype"])
@@ -142,7 +155,10 @@ class Signature:
 
 
 class Model:
-    """A loaded library. Calling it calls `serving_default`, or the only signature there is."""
+    """A loaded library. Calling it calls `serving_default`, or the only signature there is.
+
+    It pickles with its library and the present values of its variables.
+    """
 
     def __init__(self, description: dict[str, Any], instance: _Instance) -> None:
         self.description = description

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 
 from tfc.codegen.llvm.flow import return_
 from tfc.codegen.llvm.module import BASELINE, TUNED, Module, current, quote
-from tfc.codegen.llvm.values import I64, POINTER, Val, as_val, call, smaller, type_name
-from tfc.ir.dtypes import DType, uint32, uint64
+from tfc.codegen.llvm.values import I32, I64, POINTER, Val, as_val, call, type_name
+from tfc.ir.dtypes import DType
 
 
 class Record:
@@ -156,10 +156,8 @@ def c_function(name: str, result: DType | None, *arguments: Any, fixed: int | No
 
 
 def size_t(size: Val | int) -> Val:
-    """A size as C takes it. One that does not fit becomes one that no allocation can have."""
-    if current.function.module.target.pointer_size == 8:
-        return as_val(size)
-    return smaller(as_val(size).to(uint64), uint32.max).to(uint32)
+    """A size as C takes it. It must fit."""
+    return as_val(size).to(I32 if current.function.module.target.pointer_size == 4 else I64)
 
 
 def global_memory(name: str, size: int) -> Val:

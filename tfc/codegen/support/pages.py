@@ -23,11 +23,27 @@ IS_GUARDED = bool(os.environ.get("TFC_GUARD_PAGES"))
 _PAGE = mmap.PAGESIZE
 _HUGE_PAGES_FROM = 4 * 2**20
 _MADV_HUGEPAGE = 14
+# WebAssembly's allocator rounds up to a power of two, and beyond this that would overflow.
+_LARGEST_IN_32_BITS = 2**31 - 2**17
+
+
+def _return_null_if_too_large(size: Val) -> None:
+    if current.function.module.target.pointer_size == 4:
+        with if_(size > _LARGEST_IN_32_BITS):
+            return_(NULL)
+
+
+@routine(I64, result=POINTER)
+def obtain_chunk(size: Val) -> Val:
+    """Memory for strings, which C's `free` takes back. Null if there is none."""
+    _return_null_if_too_large(size)
+    return c_function("malloc", POINTER, size_t(size))
 
 
 @routine(I64, result=POINTER)
 def obtain_memory(size: Val) -> Val:
     """Null if there is none."""
+    _return_null_if_too_large(size)
     if IS_GUARDED:
         return _map_with_guard(size)
     slot = stack_memory(8)

@@ -33,6 +33,7 @@ from tfc.codegen.llvm.values import (
 )
 from tfc.codegen.support.context import Context, print_into
 from tfc.codegen.support.memory import copy_bytes, report_exhaustion
+from tfc.codegen.support.pages import obtain_chunk
 from tfc.ir.dtypes import string
 
 _CHUNK_SIZE = 16384
@@ -82,7 +83,7 @@ def _reserve_text(context: Context, length: Val) -> Val:
     size = text_size(length)
     with if_(size > context.string_room):
         room = larger(size, _CHUNK_SIZE)
-        chunk = c_function("malloc", POINTER, size_t(room + 8))
+        chunk = obtain_chunk(room + 8)
         with if_(chunk == NULL):
             report_exhaustion(context, room)
             return_(const(0, string))
