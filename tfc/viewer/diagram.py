@@ -17,6 +17,7 @@ from tfc.ir.types import DimType, ListType, ReferenceType, TensorType, dims_of
 
 _REGION_LABELS = {"if_true": "if true", "if_false": "if false", "body": "body"}
 _LONGEST_ATTRIBUTE = 120
+_LONGEST_SIZE = 10
 
 
 class Box(NamedTuple):
@@ -55,6 +56,14 @@ def by_kernel(region: Region) -> list[Box]:
     ]
 
 
+def _with_one_size_check(boxes: Sequence[Box]) -> list[Box]:
+    """These have no operands and no results, so they would stand in one long row."""
+    checks = [all(op.primitive is prims.require_zero for op in box.ops) for box in boxes]
+    ops = [op for box in itertools.compress(boxes, checks) for op in box.ops]
+    others = [box for box, is_check in zip(boxes, checks, strict=True) if not is_check]
+    return [*others, Box(ops, "size checks")] if ops else others
+
+
 def _name(op: Op) -> str:
     callee = op.attributes.get("callee")
     return f"call {callee.name}" if callee else op.primitive.name.rstrip("_")
@@ -75,7 +84,7 @@ def _nested(op: Op) -> list[tuple[str, Region]]:
 
 
 class Diagram:
-    """`graphs` has one entry for each region, of which the first is the function's body."""
+    """It has one graph for each region, of which the first is the function's body."""
 
     def __init__(
         self,
@@ -84,10 +93,12 @@ class Diagram:
         number_line: Callable[[Location], int | None],
         capture_count: int = 0,
     ) -> None:
-        self.graphs: list[list[dict[str, Any]]] = []
+        self._graphs: list[list[dict[str, Any]]] = []
         self._grouping, self._number_line = grouping, number_line
         self._numbers: dict[Region, int] = {}
+        self._formulas: dict[str, str] = {}  # Each size that is too long for a box, to its name.
         self._symbols: dict[Symbol, str] = {}
+        self._titles: dict[Value, str] = {}
         self._loop_bodies: set[Region] = set()
         captures = function.parameters[len(function.parameters) - capture_count :]
         # Weights would make a row of boxes as wide as the model is deep.
@@ -95,11 +106,14 @@ class Diagram:
         self._captures = set(captures)
         self._graph(function.body)
 
+    def describe(self) -> dict[str, Any]:
+        return {"graphs": self._graphs, "sizes": {name: x for x, name in self._formulas.items()}}
+
     def _graph(self, region: Region) -> int:
         if region not in self._numbers:
-            self._numbers[region] = len(self.graphs)
-            self.graphs.append(nodes := [])
-            self._fill(nodes, region)
+            self._numbers[region] = len(self._graphs)
+            self._graphs.append([])
+            self._fill(self._graphs[-1], region)
         return self._numbers[region]
 
     def _fill(self, nodes: list[dict[str, Any]], region: Region) -> None:
@@ -113,37 +127,39 @@ class Diagram:
         def sources(values: Sequence[Value]) -> list[int]:
             for value in values:
                 if value not in makers and not self._is_inline(value):
-                    name = value.name or (_name(value.producer) if value.producer else "state")
-                    kind, prefix = "outer", "outer "
                     if value in self._captures:
-                        kind, prefix, name = "variable", "", value.name or "variable"
-                    makers[value] = add(kind, prefix + name, [value])
+                        makers[value] = add("variable", value.name or "variable", [value])
+                    else:
+                        makers[value] = add("outer", f"outer {self._titles[value]}", [value])
             return list(dict.fromkeys(makers[value] for value in values if value in makers))
 
         for at, parameter in enumerate(region.parameters):
             if parameter not in self._captures:
-                makers[parameter] = add("input", parameter.name or f"input {at}", [parameter])
+                self._titles[parameter] = parameter.name or f"input {at}"
+                makers[parameter] = add("input", self._titles[parameter], [parameter])
+                for symbol in dims.symbols_in(dims_of(parameter.type)) & region.defines:
+                    makers.setdefault(symbol, makers[parameter])
         self._loop_bodies.update(op.regions[0] for op in region.ops if op.primitive is prims.while_)
-        boxes = self._grouping(region)
+        boxes = _with_one_size_check(self._grouping(region))
         needs = [self._needs(box) for box in boxes]
         used = {*region.results, *itertools.chain.from_iterable(needs)}
         for box, needed in zip(boxes, needs, strict=True):
             stored = box.ops[-1:] if box.is_kernel else box.ops
             made = [result for op in stored for result in op.results]
             shown = [value for value in made if value in used] or box.ops[-1].results
-            # An op that names a size waits for the op that computes it.
+            # A box with no operands, such as `tf.shape`, hangs from where its sizes come from.
             sizes = {makers[x] for op in box.ops for x in op.symbols if x in makers}
-            inputs = sources(needed)
             number = add(
                 _kind(box),
                 box.title,
                 shown,
-                inputs=inputs + (sorted(sizes) if not inputs else []),
+                inputs=sources(needed) or sorted(sizes),
                 constants=[self._operand(value) for value in needed if self._is_inline(value)],
                 ops=[self._op(op) for op in box.ops],
                 regions=[[label, self._graph(inner)] for label, inner in _nested(box.ops[-1])],
             )
             makers.update(dict.fromkeys(made, number))
+            self._titles.update(dict.fromkeys(made, box.title))
             makers.update(dict.fromkeys((x for op in box.ops for x in op.defines), number))
         for at, result in enumerate(region.results):
             title = self._result_title(region, at)
@@ -188,7 +204,9 @@ class Diagram:
         if isinstance(item, tuple):
             return f"({', '.join(map(self._attribute, item))})"
         if isinstance(item, Expression):
-            return dims.to_text(item, self._symbol)
+            text = dims.to_text(item, self._symbol)
+            is_short = len(text) <= _LONGEST_SIZE
+            return text if is_short else self._formulas.setdefault(text, f"n{len(self._formulas)}")
         if isinstance(item, np.ndarray):
             texts = [f"{x:.6g}" if item.dtype.kind == "f" else str(x) for x in item.flat[:4]]
             return f"[{', '.join(texts)}]" if item.ndim else texts[0]

@@ -67,7 +67,7 @@ def _describe(subject: Subject) -> dict[str, Any]:
         passes.append({"name": name, "text": text, "ops": sum(1 for _ in function.body.walk())})
 
     views = {
-        name: Diagram(subject.traced, grouping, number_line, subject.capture_count).graphs
+        name: Diagram(subject.traced, grouping, number_line, subject.capture_count).describe()
         for name, grouping in (("traced", by_public_op), ("primitives", by_primitive))
     }
     observe("as traced", subject.traced)
@@ -81,7 +81,7 @@ def _describe(subject: Subject) -> dict[str, Any]:
         function = inspection.optimized(function, observe)
         own = len(subject.traced.parameters) - subject.capture_count
         variables = len(function.parameters) - own
-        views["fused"] = Diagram(function, by_kernel, number_line, variables).graphs
+        views["fused"] = Diagram(function, by_kernel, number_line, variables).describe()
     return {
         "name": subject.name,
         "views": views,

@@ -57,7 +57,7 @@ def fingerprint(value: Any) -> Any:
         return kind, fingerprint(value.payload)
     if issubclass(kind, np.ndarray):
         array = np.ascontiguousarray(value)
-        contents = repr(array.tolist()).encode() if array.dtype.hasobject else array.view(np.uint8)
+        contents = repr(array.tolist()).encode() if array.dtype.hasobject else array.tobytes()
         return value.shape, value.dtype, zlib.crc32(contents)
     if issubclass(kind, numbers.Number | np.generic):
         return kind, repr(value)  # So that NaN equals itself, and -0.0 differs from 0.0.

@@ -44,9 +44,30 @@ function layOut(graphs, number, prefix, isOpen) {
     }
     return box;
   });
-  const edges = boxes.flatMap((to) => to.node.inputs.map((at) => ({ from: boxes[at], to })));
-  const size = boxes.length > MOST_LAID_OUT ? inColumn(boxes, edges) : inRanks(boxes, edges);
+  const edges = connect(boxes);
+  const size = (boxes.length > MOST_LAID_OUT ? inColumn : inRanks)(boxes, edges);
   return { boxes, edges, ...size };
+}
+
+// An arrow past much of the graph is slow to lay out and hard to follow, so it starts from a
+// stand-in for its source. The stand-ins are added to `boxes`.
+function connect(boxes) {
+  const longest = Math.max(24, boxes.length / 8), edges = [], used = new Set();
+  [...boxes].forEach((to, position) => {
+    for (const at of to.node.inputs) {
+      const source = boxes[at], edge = { source, from: source, to };
+      if (position - at > longest && used.has(source)) {
+        const label = shortened("↑ " + source.node.title), width = label.length * LETTER + 2 * PADDING;
+        boxes.push((edge.from = {
+          node: { kind: "outer" }, path: `${to.path}<${at}`, standsFor: source,
+          labels: [label], regions: [], width, height: LINE + PADDING,
+        }));
+      }
+      used.add(source);
+      edges.push(edge);
+    }
+  });
+  return edges;
 }
 
 function inRanks(boxes, edges) {
@@ -67,8 +88,14 @@ function inRanks(boxes, edges) {
 
 function inColumn(boxes, edges) {
   const widest = boxes.reduce((most, box) => Math.max(most, box.width), 0), margin = 160;
+  const isSource = (box) => !box.node.inputs?.length;
+  const order = new Set(), reaching = new Map(boxes.map((box) => [box, []]));
+  for (const edge of edges) reaching.get(edge.to).push(edge.from);
+  for (const box of boxes.filter((each) => !isSource(each))) {
+    for (const each of [...reaching.get(box), box]) order.add(each);
+  }
   let height = 0;
-  for (const box of boxes) {
+  for (const box of new Set([...order, ...boxes])) {
     Object.assign(box, { x: widest / 2, y: height + box.height / 2 });
     height += box.height + 24;
   }
@@ -98,7 +125,7 @@ function draw(parent, layout, left, top, drawn) {
   for (const box of layout.boxes) box.edges = [];
   for (const edge of layout.edges) {
     edge.element = shape(parent, "path", { class: "edge", d: curve(edge.points) });
-    edge.from.edges.push(edge);
+    edge.source.edges.push(edge);
     edge.to.edges.push(edge);
   }
   for (const box of layout.boxes) {

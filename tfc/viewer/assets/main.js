@@ -41,7 +41,7 @@ function show(name) {
   byId("summary").textContent = "";
   if (tab === "passes") return showPasses(subject, 0);
   byId("problem").textContent = subject.views[tab] ? "" : subject.problem;
-  graphs = subject.views[tab] ?? [[]];
+  graphs = subject.views[tab]?.graphs ?? [[]];
   [opened, found, chosenLine] = [new Map(), [], undefined];
   everything = listBoxes(0, "", new Set(), []);
   const counts = new Map();
@@ -76,8 +76,9 @@ function frame(smallest) {
   const { width, height } = byId("canvas").getBoundingClientRect();
   const fits = Math.min((width - 40) / layout.width, (height - 40) / layout.height, 1.2);
   const scale = fits > smallest * 0.75 ? fits : smallest;
-  const first = layout.boxes.reduce((a, b) => (b.top < a.top ? b : a), layout.boxes[0]);
-  const middle = layout.width * scale > width && first ? first.x : layout.width / 2;
+  const inView = layout.boxes.filter((box) => box.top * scale < height).map((box) => box.x);
+  const median = inView.sort((a, b) => a - b)[inView.length >> 1];
+  const middle = layout.width * scale > width && inView.length ? median : layout.width / 2;
   const y = Math.max(20, (height - layout.height * scale) / 2);
   look({ scale, x: width / 2 - middle * scale, y });
 }
@@ -98,7 +99,7 @@ function select(path) {
   if (!box) return showHelp();
   box.element.classList.add("selected");
   for (const edge of box.edges) edge.element.classList.add("near");
-  showDetails(box, subject.lines, goTo);
+  showDetails(box, subject.lines, subject.views[tab].sizes, goTo);
 }
 
 function goTo(path) {
@@ -163,7 +164,8 @@ byId("canvas").onpointerdown = (down) => {
     byId("canvas").onpointermove = null;
     if (hasMoved) return;
     if (down.target.matches(".toggle")) toggle(drawn.get(path));
-    select(path);
+    const original = drawn.get(path)?.standsFor;
+    original ? goTo(original.path) : select(path);
   };
 };
 byId("canvas").addEventListener("wheel", (event) => {

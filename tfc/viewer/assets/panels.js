@@ -17,10 +17,11 @@ function button(className, onclick, ...children) {
 function showHelp() {
   byId("details").replaceChildren(element("p", "faint",
     "Click a box for its ops and their source, or a line below for its boxes. Scroll or drag to " +
-    "move, and hold Ctrl to zoom. Sizes named s0, s1, … are known only at run time."));
+    "move, and hold Ctrl to zoom. Sizes named s0, s1, … are known only at run time, and n0, n1, … are " +
+    "formulas of them."));
 }
 
-function showDetails(box, lines, goTo) {
+function showDetails(box, lines, sizes, goTo) {
   const parts = [element("h2", "", box.node.title)];
   for (const type of box.node.types) parts.push(element("p", "", element("code", "", type)));
   let previous;
@@ -34,9 +35,13 @@ function showDetails(box, lines, goTo) {
     previous = line;
     const rest = `(${op.arguments})${op.results && " → " + op.results}`;
     const text = element("code", "", element("b", "", op.name), element("span", "faint", rest));
-    parts.push(Object.assign(element("p", "", text), { title: op.public && "tf." + op.public }));
+    parts.push(Object.assign(element("p", "", text), { title: op.public }));
   }
-  for (const [heading, end] of [["Reads", "from"], ["Is read by", "to"]]) {
+  const named = new Set(parts.flatMap((part) => part.textContent.match(/\bn\d+\b/g) ?? []));
+  const formulas = [...named].filter((name) => name in sizes)
+    .map((name) => element("p", "", element("code", "faint", `${name} = ${sizes[name]}`)));
+  parts.splice(1 + box.node.types.length, 0, ...formulas);
+  for (const [heading, end] of [["Reads", "source"], ["Is read by", "to"]]) {
     const others = box.edges.map((edge) => edge[end]).filter((other) => other !== box);
     const links = others.map((other) => button("link", () => goTo(other.path), other.labels[0]));
     if (links.length) parts.push(element("h3", "", heading), element("div", "", ...links));
@@ -54,7 +59,7 @@ function showLines(lines, counts, choose) {
     const line = lines[at];
     if (line.file !== file) byId("lines").append(element("h3", "", baseName(line.file)));
     file = line.file;
-    const row = button("row", () => choose(at), element("span", "faint", line.number),
+    const row = button("row", () => choose(at), element("span", "faint number", line.number),
       element("span", "wide", line.text), element("span", "faint", counts.get(at)));
     row.dataset.line = at;
     byId("lines").append(Object.assign(row, { title: line.text }));
