@@ -31,19 +31,23 @@ NO_JIT = ("numpy", "onnxruntime")
 SAMPLE_SECONDS, SAMPLING_SECONDS = 0.02, 4.0
 
 
-def prepare(engine, build, inputs):
-    """Return (a call without arguments, the workload's inputs)."""
-    if engine in REWRITTEN:
-        return getattr(peers, f"{engine}_{build.__name__}")(inputs), inputs
-    tf = importlib.import_module(SAME_SOURCE[engine])
-    work = build(tf)
-    signature = [
+def signature_of(tf, work):
+    return [
         tf.TensorSpec(
             [None if axis in work.dynamic.get(i, ()) else n for axis, n in enumerate(x.shape)],
             tf.as_dtype(x.dtype),
         )
         for i, x in enumerate(work.inputs)
     ]
+
+
+def prepare(engine, build, inputs):
+    """Return (a call without arguments, the workload's inputs)."""
+    if engine in REWRITTEN:
+        return getattr(peers, f"{engine}_{build.__name__}")(inputs), inputs
+    tf = importlib.import_module(SAME_SOURCE[engine])
+    work = build(tf)
+    signature = signature_of(tf, work)
     options = {"jit_compile": True} if engine == "xla" else {"input_signature": signature}
     function = tf.function(work.function, **options)
     tensors = [tf.constant(x) for x in work.inputs]
