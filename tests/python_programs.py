@@ -44,7 +44,7 @@ class _Writer:
 
     def new_name(self):
         self.names += 1
-        return f"v{self.names}"
+        return f"n{self.names}"
 
     def number(self, readable, depth=0):
         roll = self.random.random()

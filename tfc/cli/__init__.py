@@ -13,6 +13,7 @@ from tfc.cli.graph import graph
 from tfc.cli.opt import opt
 from tfc.cli.run import run
 from tfc.cli.show import show
+from tfc.ir.limits import deep_recursion
 from tfc.runtime.errors import InternalError, OpError
 
 
@@ -20,7 +21,8 @@ class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         """A user's mistake gets one message. Only a fault in tfc keeps its traceback."""
         try:
-            return super().invoke(context)
+            with deep_recursion():
+                return super().invoke(context)
         except (InternalError, BrokenPipeError):
             raise
         except OpError as error:

@@ -16,6 +16,7 @@ from tfc.data import files
 from tfc.data.csv_fields import Column, default_tensor
 from tfc.data.sources import Element, Pass, failing_for_good
 from tfc.frontend.specs import TensorSpec
+from tfc.ir import limits
 from tfc.runtime.errors import InvalidArgumentError
 
 _LARGEST_FIELD = 2**31 - 1
@@ -34,6 +35,27 @@ class _Row(NamedTuple):
         return InvalidArgumentError(f"{self.path}, line {self.line}: {problem}".rstrip())
 
 
+class _Lines:
+    """A file's lines. A quote or a line that never ends must not draw it all into memory."""
+
+    def __init__(self, text: io.TextIOWrapper) -> None:
+        self._text = text
+        self.start_row()
+
+    def start_row(self) -> None:
+        self._room = limits.LONGEST_CSV_ROW
+
+    def __iter__(self) -> Iterator[str]:
+        while line := self._text.readline(self._room + 1):
+            self._room -= len(line)
+            if self._room < 0:
+                advice = "A quote may be left open."
+                raise limits.exceeded(
+                    "a row has too many characters", limits.LONGEST_CSV_ROW, advice
+                )
+            yield line
+
+
 @dataclass
 class _Format:
     opener: files.FileOpener
@@ -49,11 +71,13 @@ class _Format:
             # Bytes that are not UTF-8 pass through unchanged, since a string tensor holds bytes.
             text = io.TextIOWrapper(file, _encoding(file, path), "surrogateescape", newline="")
             quoting: Any = csv.QUOTE_MINIMAL if self.uses_quotes else csv.QUOTE_NONE
-            reader = csv.reader(text, delimiter=self.separator, quoting=quoting, strict=True)
+            lines = _Lines(text)
+            reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, strict=True)
             counts, width = itertools.count(), None
             line = expected_line = 1
             try:
                 for fields in reader:
+                    lines.start_row()
                     if len(fields) > 1 or (fields and not _is_blank(fields[0], is_one_column)):
                         if is_one_column and len(fields) == 1 and (width or not self.header):
                             for empty in range(expected_line, line):
@@ -62,6 +86,8 @@ class _Format:
                         yield _Row(path, line, fields, next(counts), width)
                         expected_line = reader.line_num + 1
                     line = reader.line_num + 1
+            except limits.LimitError as error:
+                raise limits.LimitError(f"{path}, line {line}: {error.message}") from None
             except csv.Error as error:
                 raise _Row(path, line, [], 0, None).error(self._quote_problem(error)) from None
             except UnicodeError:

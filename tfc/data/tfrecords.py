@@ -18,7 +18,7 @@ from tfc.data import files
 from tfc.data.checksums import masked_crc32c
 from tfc.data.sources import AUTOTUNE, Pass, failing_for_good
 from tfc.frontend.specs import TensorSpec
-from tfc.ir import dtypes
+from tfc.ir import dtypes, limits
 from tfc.runtime.errors import DataLossError, FailedPreconditionError
 
 _LENGTH = struct.Struct("<Q")
@@ -52,6 +52,9 @@ def _records(opener: files.FileOpener, path: str) -> Iterator[bytes]:
                 problem = "has a corrupt header" if len(check) == _CHECKSUM.size else "is truncated"
                 raise loss(problem + ("" if offset else f". {_likely_format(header)}"))
             (size,) = _LENGTH.unpack(length)
+            if size > limits.LARGEST_RECORD:
+                what = f"{path}: record {number}, at byte {offset}, has {size:,} bytes"
+                raise limits.exceeded(what, limits.LARGEST_RECORD)
             record, check = _read_up_to(file, size), file.read(_CHECKSUM.size)
             if len(check) < _CHECKSUM.size:
                 raise loss("is truncated")
@@ -151,6 +154,8 @@ class TFRecordWriter:
         if not isinstance(data, bytes | bytearray | memoryview):
             raise TypeError(f"A record must be bytes, not a {type(record).__name__}.")
         data = bytes(data)
+        if len(data) > limits.LARGEST_RECORD:
+            raise limits.exceeded(f"The record has {len(data):,} bytes", limits.LARGEST_RECORD)
         length = _LENGTH.pack(len(data))
         framed = b"".join((length, _checksum(length), data, _checksum(data)))
         self._put(framed, self._flush_mode or zlib.Z_NO_FLUSH)

@@ -18,6 +18,7 @@ from tfc.ir import dtypes, prims
 from tfc.ir.errors import NotStaticError, ShapeError
 from tfc.ir.graph import Function, Location, Value
 from tfc.ir.known import LARGEST_KNOWN, constant_elements
+from tfc.ir.limits import deep_recursion
 from tfc.ir.passes.refine import refine
 from tfc.ir.primitive import Primitive
 from tfc.ir.rewriter import Rewriter
@@ -102,6 +103,7 @@ class Executor:
         earliest = {at: first.setdefault(id(everything[at]), at) for at in self._variables}
         return {at: original for at, original in earliest.items() if original != at}
 
+    @deep_recursion()
     def _specialize(self, arguments: Sequence[Any]) -> _Compiled:
         aliases = self._aliases(arguments)
         ranked = {

@@ -41,6 +41,9 @@ def getitem(tensor: Any, key: Any) -> Tensor:
     return x if tuple(result_shape) == x.type.shape else prims.reshape(x, shape=tuple(result_shape))
 
 
+_SHORT_FORMULA = 8  # Up to this, the general form of a slice's length lets more be proved.
+
+
 def _expand_ellipsis(keys: list[Any], rank: int) -> list[Any]:
     ellipses = [at for at, key in enumerate(keys) if key is ...]
     missing = rank - sum(key is not None and key is not ... for key in keys)
@@ -74,7 +77,23 @@ def resolve_slice(key: slice, size: Dim) -> tuple[Dim, Dim, Dim]:
     start = bound(key.start, backward * highest)
     stop = bound(key.stop, size - backward * (size + 1))
     distance = dims.maximum((stop - start) * (1 - 2 * backward), 0)
+    if dims.length_of(size) > _SHORT_FORMULA and backward == 0:
+        distance = _compact_distance(
+            0 if key.start is None else key.start, key.stop, size, distance
+        )
     return start, dims.ceildiv(distance, magnitude), step
+
+
+def _compact_distance(start: Any, stop: Any, size: Dim, general: Dim) -> Dim:
+    """A formula that names `size` once, so that it does not double with each slice of a slice."""
+    if not isinstance(start, int) or not isinstance(stop, int | None):
+        return general
+    if stop is not None and stop >= 0:
+        return general if start < 0 else dims.clamp(size - start, 0, max(stop - start, 0))
+    stop = stop or 0
+    if start >= 0:
+        return dims.maximum(size + stop - start, 0)
+    return dims.clamp(size + stop, 0, max(stop - start, 0))
 
 
 def _take_one(x: Tensor, key: Any, axis: int) -> Tensor:

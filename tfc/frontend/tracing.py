@@ -16,8 +16,10 @@ from tfc.frontend.specs import PlaceholderContext, TensorSpec
 from tfc.frontend.tensor import Tensor
 from tfc.frontend.variable import Variable
 from tfc.ir.graph import Value
+from tfc.ir.limits import deep_recursion
 
 
+@deep_recursion()
 def trace_function(
     name: str,
     body: Callable[..., Any],

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from tfc.ir import dims
+from tfc.ir import dims, limits
 from tfc.ir.dims import Symbol
 from tfc.ir.graph import Function, Location, Op, Region, Value
 from tfc.ir.known import known_elements
@@ -39,6 +39,7 @@ class Builder:
             self.note(attributes["any_of"], True)
         first_new = dims.next_serial()
         types = primitive.result_types(operands, attributes)
+        self._check_limits(types)
         op = Op(primitive, tuple(operands), attributes, self.location)
         op.results = tuple(Value(type_, op) for type_ in types)
         mentioned = dims.symbols_in(tuple(map(dims_of, types)))
@@ -47,6 +48,13 @@ class Builder:
             op.result.known = known_elements(op)
         self.regions[-1].ops.append(op)
         return op.results
+
+    def _check_limits(self, types: Sequence[Type]) -> None:
+        if len(self.regions[-1].ops) >= limits.MOST_OPS:
+            advice = "Loop over tf.range, so that the loop is not unrolled"
+            raise limits.exceeded("the function has too many ops", limits.MOST_OPS, advice)
+        for type_ in types:
+            limits.check_sizes(dims_of(type_))
 
     def note(self, key: Any, item: Any) -> None:
         """Remember `item` for the rest of the current region."""
@@ -64,6 +72,10 @@ class Builder:
     @contextmanager
     def inside(self, region: Region) -> Iterator[Region]:
         """Append to a region that no op holds yet."""
+        if len(self.regions) > limits.DEEPEST_NESTING:
+            what = "branches and loops are nested too deeply, counting each `elif` as one"
+            advice = "tf.switch_case or tf.gather can choose among many"
+            raise limits.exceeded(what, limits.DEEPEST_NESTING, advice)
         self.regions.append(region)
         self._notes.append({})
         try:

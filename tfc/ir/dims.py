@@ -8,10 +8,14 @@ from __future__ import annotations
 
 import itertools
 import math
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
+from tfc.ir import limits
+
+_LONG_FORMULA = 16
 _serials = itertools.count()
 _NO_SYMBOLS: frozenset[Symbol] = frozenset()
 
@@ -23,6 +27,7 @@ class Atom:
     low: float
     high: float
     symbols: frozenset[Symbol]
+    length = 1  # How many atoms it has when it is written out.
 
     @cached_property
     def dim(self) -> Expression:
@@ -50,8 +55,11 @@ class Call(Atom):
 
     def __init__(self, name: str, arguments: Iterable[Dim], low: float, high: float) -> None:
         self.name, self.arguments, self.low, self.high = name, tuple(arguments), low, high
-        self.key = (1, name, tuple(map(_sort_key, self.arguments)))
         self.symbols = symbols_in(self.arguments)
+        self.length = 1 + sum(map(length_of, self.arguments))
+        # Comparing deep keys is slow, so long formulas are ordered by their length first.
+        group = 1 if self.length < _LONG_FORMULA else self.length
+        self.key = (group, name, tuple(map(_sort_key, self.arguments)))
         self._hash = hash((name, self.arguments))
 
     def __eq__(self, other: object) -> bool:
@@ -59,6 +67,15 @@ class Call(Atom):
 
     def __hash__(self) -> int:
         return self._hash
+
+
+_calls: weakref.WeakValueDictionary[Any, Call] = weakref.WeakValueDictionary()
+
+
+def _call(name: str, arguments: Iterable[Dim], low: float, high: float) -> Expression:
+    """Equal calls are one object, so comparing formulas never walks the parts that they share."""
+    key = name, tuple(arguments)
+    return (_calls.get(key) or _calls.setdefault(key, Call(*key, low, high))).dim
 
 
 Monomial: TypeAlias = tuple[Atom, ...]
@@ -140,6 +157,10 @@ def terms_of(dim: Dim) -> Terms:
     if isinstance(dim, Expression):
         return dim.terms
     return (((), dim),) if dim else ()
+
+
+def length_of(dim: Dim) -> int:
+    return sum(atom.length for atoms, _ in terms_of(dim) for atom in atoms)
 
 
 def from_terms(terms: Iterable[tuple[Monomial, int]]) -> Dim:
@@ -245,7 +266,7 @@ def minimum(a: Dim, b: Dim) -> Dim:
 
 def _extreme(name: str, pick: Callable[[float, float], float], a: Dim, b: Dim) -> Dim:
     low, high = map(pick, bounds(a), bounds(b))
-    return Call(name, sorted((a, b), key=_sort_key), low, high).dim
+    return _call(name, sorted((a, b), key=_sort_key), low, high)
 
 
 def clamp(dim: Dim, low: Dim, high: Dim) -> Dim:
@@ -268,7 +289,7 @@ def floordiv(a: Dim, b: Dim) -> Dim:
         low, high = min(low, 0), max(high, 0)
     else:
         low, high = -math.inf, math.inf
-    return quotient + Call("floordiv", (remainder, b), low, high).dim
+    return quotient + _call("floordiv", (remainder, b), low, high)
 
 
 def _divide_terms(a: Dim, b: Dim) -> tuple[Dim, Dim]:
@@ -305,7 +326,7 @@ def broadcast(*sizes: Dim) -> Dim:
             return size
     if len(unknown) < 2:
         return unknown.pop() if unknown else 1
-    return Call("broadcast", sorted(unknown, key=_sort_key), 0, math.inf).dim
+    return _call("broadcast", sorted(unknown, key=_sort_key), 0, math.inf)
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
@@ -346,6 +367,9 @@ def _substitute(item: Expression, changes: frozenset[tuple[Symbol, Dim]]) -> Dim
 
 def to_text(dim: Dim, name: Callable[[Symbol], str]) -> str:
     """Python syntax, in an order that depends only on the names."""
+    if (length := length_of(dim)) > limits.LONGEST_FORMULA:
+        what = f"the formula for a size has {length:,} parts"
+        raise limits.exceeded(what, limits.LONGEST_FORMULA, "Give that size in the input_signature")
 
     def factor(atom: Atom) -> str:
         if isinstance(atom, Symbol):

@@ -140,6 +140,13 @@ class Region:
         return effects
 
     @cached_property
+    def op_count(self) -> int:
+        """How many ops it has once its calls are inlined."""
+        callees = [op.attributes["callee"].body for op in self.ops if "callee" in op.attributes]
+        inner = [*callees, *(region for op in self.ops for region in op.regions)]
+        return len(self.ops) + sum(region.op_count for region in inner)
+
+    @cached_property
     def captures(self) -> tuple[Value, ...]:
         own = {*self.parameters, *(result for op in self.ops for result in op.results)}
         used = [*(value for op in self.ops for value in op.inputs), *self.results]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tfc.ir import dims, prims
+from tfc.ir import dims, limits, prims
 from tfc.ir.dims import Dim, Symbol
 from tfc.ir.graph import Function, Op, Region, Value
 from tfc.ir.primitive import Primitive
-from tfc.ir.types import DimType, TensorType, Type
-from tfc.runtime.errors import OpError, UnimplementedError
+from tfc.ir.types import DimType, TensorType, Type, dims_of
+from tfc.runtime.errors import OpError, ResourceExhaustedError, UnimplementedError
 
 
 def evaluate(
@@ -21,14 +21,21 @@ def evaluate(
     """Run one primitive's reference, and give each result its exact dtype."""
     if primitive.reference_rule is None:
         raise UnimplementedError(f"{primitive} cannot run on its own")
-    with np.errstate(all="ignore"):
-        results = primitive.reference_rule(*operands, **attributes)
-        return [
-            np.asarray(result, type_.dtype.numpy) if isinstance(type_, TensorType) else result
-            for result, type_ in zip(
-                results if primitive.variadic else [results], types, strict=True
-            )
-        ]
+    try:
+        with np.errstate(all="ignore"):
+            results = primitive.reference_rule(*operands, **attributes)
+            return [
+                np.asarray(result, type_.dtype.numpy) if isinstance(type_, TensorType) else result
+                for result, type_ in zip(
+                    results if primitive.variadic else [results], types, strict=True
+                )
+            ]
+    except MemoryError as error:
+        raise ResourceExhaustedError(str(error) or "memory ran out") from None
+    except ValueError:
+        for type_ in types:  # NumPy's words for these would not name the limit.
+            limits.check_sizes(dims_of(type_))
+        raise
 
 
 def interpret(function: Function, arguments: Sequence[Any]) -> list[Any]:

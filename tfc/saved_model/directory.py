@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import tfc
+from tfc.ir import limits
 from tfc.runtime.errors import DataLossError, UnimplementedError
 
 MANIFEST = "saved_model.json"
@@ -145,6 +146,7 @@ class Reader:
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
+        limits.check_file_size(directory / MANIFEST, limits.LARGEST_MANIFEST)
         try:
             self.manifest = manifest = json.loads((directory / MANIFEST).read_bytes())
         except (ValueError, RecursionError) as error:

@@ -20,6 +20,7 @@ from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor
 from tfc.frontend.variable import Variable
 from tfc.ir import prims
 from tfc.ir.graph import Function, Op
+from tfc.ir.limits import deep_recursion
 from tfc.ir.text import to_text
 from tfc.ir.types import ListType, ReferenceType
 from tfc.saved_model import structures, tensors, tracking
@@ -30,6 +31,7 @@ from tfc.saved_model.structures import UnsavableError
 Node = dict[str, Any]
 
 
+@deep_recursion()
 def save(
     obj: Any, export_dir: str | os.PathLike[str], signatures: Any = None, options: None = None
 ) -> None:

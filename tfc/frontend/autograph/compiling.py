@@ -15,6 +15,7 @@ from tfc.frontend.autograph.plan import Plan
 from tfc.frontend.autograph.source import NoSource
 from tfc.frontend.autograph.statement_rewriter import Rewriter
 from tfc.frontend.autograph.templates import statements
+from tfc.ir.limits import deep_recursion
 
 
 class Conversion(NamedTuple):
@@ -42,7 +43,7 @@ def conversion_of(code: CodeType, namespace: dict[str, Any]) -> Conversion | str
     known = _conversions.setdefault(code, {})
     if code.co_filename not in known:
         try:
-            with _lock:
+            with _lock, deep_recursion():
                 known[code.co_filename] = _convert(code, namespace)
         except NoSource as reason:
             known[code.co_filename] = str(reason)
@@ -50,7 +51,7 @@ def conversion_of(code: CodeType, namespace: dict[str, Any]) -> Conversion | str
 
 
 def converted_text(code: CodeType, namespace: dict[str, Any]) -> str:
-    with _lock:
+    with _lock, deep_recursion():
         return ast.unparse(ast.fix_missing_locations(_rewrite(code, namespace)[0]))
 
 

@@ -22,6 +22,7 @@ from tfc.ir.autodiff.cotangents import Cotangents, is_box
 from tfc.ir.autodiff.linearization import Linearization
 from tfc.ir.autodiff.steps import Step, chosen, mask_of, union
 from tfc.ir.graph import Function, Region, Value
+from tfc.ir.limits import deep_recursion
 from tfc.ir.types import TensorType, Type, from_pattern, static_pattern
 
 
@@ -128,6 +129,7 @@ def _pattern(parameter: Value, argument: Tensor) -> Any:
     )
 
 
+@deep_recursion()
 def run_function(function: Function, arguments: Sequence[Tensor]) -> Sequence[Tensor] | None:
     """Run and record a call. Returns None, having done nothing, if no tape has a use for it."""
     if not context.recorders:

@@ -20,6 +20,7 @@ from tfc.ir import prims
 from tfc.ir.autodiff.cotangents import cotangent_type, full_like, is_differentiable, zeros_like
 from tfc.ir.errors import ShapeError
 from tfc.ir.graph import Region
+from tfc.ir.limits import deep_recursion
 from tfc.ir.requirements import require_equal
 
 
@@ -108,6 +109,7 @@ class GradientTape:
         self._recording = None
         self.__enter__()
 
+    @deep_recursion()
     def gradient(
         self,
         target: Any,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfc.ir import prims
+from tfc.ir import limits, prims
 from tfc.ir.graph import Function, Location, Value
 from tfc.ir.primitive import Primitive
 from tfc.ir.rewriter import Rewriter
@@ -54,6 +54,7 @@ def refine(
     argument is the same variable as an earlier one. Both kinds stop being parameters. A constant
     for a variable freezes it, so the function must not assign that one.
     """
+    limits.check_op_count(function.name, function.body.op_count)
     constants, aliases = constants or {}, aliases or {}
     kept = [at for at in range(len(types)) if at not in constants and at not in aliases]
     inliner = _Freezer(expand)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfc.ir import dims, dtypes
+from tfc.ir import dims, dtypes, limits
 from tfc.ir.dims import Dim, Symbol
 from tfc.ir.errors import DTypeError, ShapeError
 from tfc.ir.graph import Function, Region
@@ -102,6 +102,7 @@ def bind_parameters(callee: Function, arguments: Sequence[Type]) -> dict[Symbol,
 @primitive(variadic=True)
 def call(*arguments: Type, callee: Function, gradient: Function | None = None) -> list[Type]:
     """Run `callee`. If given, `gradient` stands in for its derivative."""
+    limits.check_op_count(callee.name, callee.body.op_count)
     bound = bind_parameters(callee, arguments)
     inner = callee.body.local_symbols - callee.body.defines
     # Joining a type with itself gives a new symbol to each size that only the callee can know.

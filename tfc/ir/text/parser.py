@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tfc.ir import dims, prims
+from tfc.ir import dims, limits, prims
 from tfc.ir.builder import Builder
 from tfc.ir.dims import Dim, Symbol
 from tfc.ir.errors import InvalidIRError
@@ -42,10 +42,12 @@ def parse_all(
     """Each function of `text` that no other calls."""
     parser = _Parser(Scanner(text, file), constants or {})
     try:
-        with emitting_to(parser.builder):
+        with emitting_to(parser.builder), limits.deep_recursion():
             return parser.module()
     except RecursionError:
         raise parser.scanner.error("this is nested too deeply") from None
+    except limits.LimitError as error:
+        raise parser.scanner.error(error.message) from None
 
 
 class _Verbatim(Builder):

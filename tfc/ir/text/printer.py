@@ -13,6 +13,7 @@ from tfc.ir import dims, prims
 from tfc.ir.dims import Expression, Symbol
 from tfc.ir.dtypes import DType
 from tfc.ir.graph import Function, Location, Op, Region, Value
+from tfc.ir.limits import deep_recursion
 from tfc.ir.text.arrays import LARGEST_LISTED, elements_text
 from tfc.ir.text.names import unused_name
 from tfc.ir.text.scanner import IDENTIFIER, quote
@@ -22,6 +23,7 @@ from tfc.ir.types import ListType, dims_of
 from tfc.ir.values import HostFunction
 
 
+@deep_recursion()
 def to_text(
     functions: Function | Sequence[Function],
     *,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from tfc.ir import dims, dtypes
+from tfc.ir import dims, dtypes, limits
 from tfc.ir.dims import Dim, Symbol
 from tfc.ir.dtypes import DType
 from tfc.ir.text.scanner import IDENTIFIER, Scanner
@@ -121,4 +121,5 @@ def _read_tensor_type(scanner: Scanner, resolve: Resolver) -> TensorType:
     else:
         sizes = tuple(resolve("") if word == "?" else int(word) for word in words)
     scanner.expect(">")
+    limits.check_sizes(sizes or ())
     return TensorType(dtype, sizes)

@@ -1,0 +1,176 @@
+"""A program as Python source, and what it gives in eager mode.
+
+Inputs lie on a grid, on which sums and products are exact in any order. Only exact values may reach
+an op that jumps, such as a comparison, so compiled code and eager mode must agree however they
+round.
+"""
+
+import contextlib
+import re
+import textwrap
+import types
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from python_programs import define
+
+import tfc as tf
+
+LARGEST_COUNT, LARGEST_FLOAT, GRID = 200_000, 500, 256
+TOLERANCES = {"float16": 1e-2, "float32": 2e-5, "float64": 1e-11}
+REFUSALS = (ValueError, TypeError, tf.errors.InvalidArgumentError)
+
+
+def weights(shape, dtype):
+    """A constant on the grid, which the source can name."""
+    numbers = np.random.default_rng(shape).integers(-2, 3, shape)
+    return tf.constant(numbers.astype(dtype))
+
+
+def pullback(function, x):
+    """The gradient of half the sum of the squares of `function(x)`."""
+    if not x.dtype.is_floating:
+        raise TypeError("only floats have gradients")
+    x = tf.convert_to_tensor(x)
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = function(x)
+    return tf.convert_to_tensor(tape.gradient(y, x, y, unconnected_gradients="zero"))
+
+
+def traced(function):
+    return function if tf.executing_eagerly() else tf.function(function)
+
+
+def aliased(function, first, second):
+    """Calls with one variable twice what was traced for two."""
+    if not tf.executing_eagerly():
+        function = tf.function(function).get_concrete_function(first, second)
+    return function(first, first)
+
+
+HELPERS = {"tf": tf, "types": types, "contextlib": contextlib} | {
+    each.__name__: each for each in (weights, pullback, traced, aliased)
+}
+
+
+class Input(NamedTuple):
+    array: np.ndarray
+    pattern: tuple  # None for each size that the signature leaves open.
+    is_exact: bool = True
+
+
+class Step(NamedTuple):
+    name: str
+    source: str  # Statements, of which the last sets `name`.
+    rounds: str  # "never", "off the grid" or "always"
+    jumps: bool = False
+    template: str = ""
+
+    @property
+    def uses(self):
+        return set(re.findall(r"\b[uv]\d+\b", self.source)) - {self.name}
+
+
+class Evaluation:
+    """Values by name: u for a variable, and v for a tensor."""
+
+    def __init__(self):
+        self.values, self.inexact, self.scale, self.precision = {}, set(), 1.0, 0.0
+
+    def add(self, name, given):
+        self.values[name] = (tf.Variable if name[0] == "u" else tf.constant)(given.array)
+        self._note(name, given.is_exact)
+
+    def _note(self, name, is_exact):
+        array = np.asarray(self.values[name])
+        if not is_exact:
+            self.inexact.add(name)
+        if array.dtype.kind == "f":
+            self.scale = max(self.scale, float(np.abs(array).max(initial=0)))
+            self.precision = max(self.precision, TOLERANCES[array.dtype.name])
+
+    def tolerance(self, name):
+        return self.scale * self.precision if name in self.inexact else 0
+
+    def run(self, step):
+        """False, with nothing changed, if the step is not valid or its result is unwieldy."""
+        is_exact = not step.uses & self.inexact
+        if step.jumps and not is_exact:
+            return False
+        before = {name: self.values[name].read_value() for name in step.uses if name[0] == "u"}
+        namespace = HELPERS | self.values
+        with contextlib.suppress(*REFUSALS):
+            exec(step.source, namespace)
+        arrays = {name: np.asarray(namespace.get(name, np.nan)) for name in (step.name, *before)}
+        # Eagerly, a map over no rows leaves their shape unknown.
+        is_vague = "map_fn" in step.source and not arrays[step.name].size
+        if is_vague or not all(map(_is_wieldy, arrays.values())):
+            for name, value in before.items():
+                self.values[name].assign(value)
+            return False
+        self.values[step.name] = namespace[step.name]
+        is_exact &= not any(_has_rounded(step, array) for array in arrays.values())
+        for name in arrays:
+            self._note(name, is_exact)
+        return True
+
+
+def _is_wieldy(array):
+    is_small = max([array.size, *array.shape]) <= LARGEST_COUNT and array.ndim <= 5
+    return is_small and (array.dtype.kind != "f" or np.all(abs(array) < LARGEST_FLOAT))
+
+
+def _has_rounded(step, array):
+    if array.dtype.kind != "f" or step.rounds == "never":
+        return False
+    # The fast way to convolve with a 3 x 3 kernel of many channels rounds even on the grid.
+    may_transform = re.search(r"convolution.*weights\(\[3, 3, \d\d+, \d\d+\]", step.source)
+    if step.rounds == "always" or array.itemsize == 2 or may_transform:
+        return True
+    return bool(np.any(array.astype(np.float64) * GRID % 1))
+
+
+@dataclass(frozen=True)
+class Program:
+    given: dict  # The inputs and the variables' first values, by name.
+    steps: tuple
+    outputs: tuple
+
+    @property
+    def inputs(self):
+        return [name for name in self.given if name[0] == "v"]
+
+    @property
+    def variables(self):
+        return [name for name in self.given if name[0] == "u"]
+
+    def evaluate(self):
+        """None if a step is not valid."""
+        evaluation = Evaluation()
+        for name, given in self.given.items():
+            evaluation.add(name, given)
+        return evaluation if all(map(evaluation.run, self.steps)) else None
+
+    def source(self):
+        lines = [
+            f"# {name}: {x.array.dtype}{list(x.array.shape)} as {list(x.pattern)}"
+            for name, x in self.given.items()
+        ]
+        lines += [step.source for step in self.steps]
+        lines.append(f"return {{{', '.join(f'{name!r}: {name}' for name in self.outputs)}}}")
+        return f"def run({', '.join(self.inputs)}):\n" + textwrap.indent("\n".join(lines), "    ")
+
+    def module(self):
+        """It has the compiled function as `run`, and each variable under its name."""
+        module = tf.Module()
+        variables = {name: tf.Variable(self.given[name].array) for name in self.variables}
+        inputs = [self.given[name] for name in self.inputs]
+        module.run = tf.function(
+            define(self.source() + "\n", "run", **HELPERS, **variables),
+            input_signature=[tf.TensorSpec(x.pattern, x.array.dtype) for x in inputs],
+            autograph=any("\n" in step.source for step in self.steps),
+        )
+        vars(module).update(variables)
+        return module
