@@ -78,5 +78,5 @@ def _duration(seconds: float) -> str:
     for unit, size in (("s", 1), ("ms", 1e-3), ("us", 1e-6)):
         if seconds >= size:
             value = seconds / size
-            return f"{value:.{(value < 100) + (value < 10)}f} {unit}"
+            return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {unit}"
     return f"{seconds * 1e9:.0f} ns"

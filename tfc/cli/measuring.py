@@ -149,7 +149,7 @@ def _describe(kernel: KernelProfile, total: float) -> dict[str, Any]:
         does_sums = not (op.primitive.elementwise or op.primitive.moves_data)
         return does_sums, op.primitive.cost * op.primitive.elementwise
 
-    ops = sorted(reversed(kernel.ops), key=weight, reverse=True)
+    ops = sorted(kernel.ops, key=weight)[::-1]
     places = dict.fromkeys(op.location[:2] for op in ops if op.location.file)
     result = kernel.ops[-1].results[0].type
     return {

@@ -92,7 +92,7 @@ def _converter(dtype: np.dtype[Any]) -> Callable[[Any], Any]:
 
         def to_float(item: Any) -> float | None:
             item = float(item) if isinstance(item, str) and item in _NOT_FINITE else item
-            if not isinstance(item, int | float | np.floating):
+            if not isinstance(item, int | float):
                 return None
             return None if limit <= abs(item) < math.inf else float(item)
 

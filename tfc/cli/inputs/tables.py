@@ -53,7 +53,9 @@ class _Table:
         self.origin, self.mark = origin, mark
         self.separator = layout.find_separator(text)
         has_text = any(each.dtype == "string" for each in wanted)
-        if has_text and self.separator == layout.SPACES:
+        # A vector of text is one string a line, unless a header shows that there are columns.
+        is_lines = not names and len(wanted[0].shape or ()) < 2 and header is False
+        if has_text and (is_lines or self.separator == layout.SPACES):
             self.separator = layout.ONE_COLUMN
         rows = layout.split_rows(origin, text, self.separator, has_text)
         if not has_text and not names and self.commas_are_decimal(rows, wanted[0]):
@@ -66,7 +68,7 @@ class _Table:
         else:
             above = layout.rows_above_numbers(origin, rows, header)
         self.header = rows[above - 1] if above else None
-        self.rows = layout.data_rows(rows[above:], self.header, has_comments=not has_text)
+        self.rows = layout.data_rows(rows[above:], self.header, not (has_text or names))
         if not self.rows:
             self.refuse(rows[-1], "no rows of data come after this line")
         self.columns = self.named_columns(names) if names else self.used_columns()

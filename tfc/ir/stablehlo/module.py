@@ -13,6 +13,7 @@ from tfc.ir.passes.dead import remove_dead_ops
 from tfc.ir.passes.pipeline import optimize
 from tfc.ir.primitive import Primitive
 from tfc.ir.rewriter import Rewriter
+from tfc.ir.stablehlo.items import solid
 from tfc.ir.stablehlo.lists import ShapeLearned
 from tfc.ir.stablehlo.regions import Walker, changed_state
 from tfc.ir.stablehlo.rules import ExportError
@@ -37,7 +38,7 @@ class Exported(NamedTuple):
 
 
 def export(entries: Mapping[str, Entry]) -> Exported:
-    """Each function takes its inputs and then its state, and gives its outputs and the new state."""
+    """A function takes its inputs and then its state, and gives its outputs and the new state."""
     lines: list[str] = []
     unchecked: list[Location] = []
     draws = False
@@ -122,7 +123,8 @@ def _write_function(scope: Scope, name: str, entry: Entry) -> None:
     def body(*parameters: Term) -> list[Term]:
         scope.state = dict(zip(keys, parameters[count:], strict=True))
         arguments = [*parameters[:count], *function.parameters[count:]]
-        return [*Walker(scope).run(function.body, arguments), *(scope.state[x] for x in keys)]
+        results = Walker(scope).run(function.body, arguments)
+        return [*map(solid, results), *(scope.state[key] for key in keys)]
 
     def labelled(texts: Sequence[str], names: Sequence[str]) -> str:
         pairs = zip(texts, [*names, *state_names], strict=True)

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 from tfc.ir import dims, prims
 from tfc.ir.dims import Symbol
-from tfc.ir.graph import Op, Region, Value
+from tfc.ir.graph import Location, Op, Region, Value
 from tfc.ir.interpreter import evaluate
 from tfc.ir.known import LARGEST_KNOWN
 from tfc.ir.stablehlo import effects, elementwise, reductions, shapes  # noqa: F401
-from tfc.ir.stablehlo.lists import Stacked, settle
+from tfc.ir.stablehlo.items import Hollow, Item, Loose, Stacked, solid
+from tfc.ir.stablehlo.lists import settle, stacked
 from tfc.ir.stablehlo.rules import RULES, ExportError, UnsizedError
 from tfc.ir.stablehlo.scope import RANDOM, Scope
 from tfc.ir.stablehlo.writer import Block, Term, quoted
 from tfc.ir.types import DimType, TensorType
 
 MOST_UNROLLED = 256
-Item = Term | Stacked
+_UNEVEN = "a result has the shape {} in one branch and {} in the other"
+_PASSING_ON = (prims.unbox, prims.reshape, prims.list_write)  # These may take a hollow value.
+
+Carried = Term | Stacked
 
 
 def changed_state(regions: Sequence[Region]) -> list[Hashable]:
@@ -28,11 +33,20 @@ def changed_state(regions: Sequence[Region]) -> list[Hashable]:
     return list(dict.fromkeys(op.operands[0] if op.operands else RANDOM for op in changing))
 
 
-def _flatten(items: Sequence[Item]) -> list[Term]:
+def _mismatch(problem: str, a: Term, b: Term, location: Location | None = None) -> UnsizedError:
+    advice = "and StableHLO is exported with fixed sizes. Pad it to one shape"
+    return UnsizedError(f"{problem.format(list(a.shape), list(b.shape))}, {advice}", location)
+
+
+def _zeros(scope: Scope, like: Term) -> list[Term]:
+    return [scope.full(like.shape, 0, like.dtype)]
+
+
+def _flatten(items: Sequence[Carried]) -> list[Term]:
     return [x for item in items for x in (item[:2] if isinstance(item, Stacked) else [item])]
 
 
-def _regroup(terms: Sequence[Term], like: Sequence[Item]) -> list[Item]:
+def _regroup(terms: Sequence[Term], like: Sequence[Carried]) -> list[Carried]:
     rest = iter(terms)
     return [
         Stacked(next(rest), next(rest), item.unshaped) if isinstance(item, Stacked) else next(rest)
@@ -70,6 +84,10 @@ class Walker:
             pairs: Any = ()
             if isinstance(value.type, DimType):
                 pairs = [(value.type.dim, item)]
+            elif isinstance(item, Hollow):
+                for unknown in symbols & dims.symbols_in(value.type.sizes):
+                    self.scope.sizes.pop(unknown, None)
+                    self.scope.scalars.pop(unknown, None)
             elif isinstance(value.type, TensorType):
                 pairs = zip(value.type.sizes or (), item.shape, strict=False)
             for dim, size in pairs:
@@ -87,6 +105,7 @@ class Walker:
         if op.primitive is prims.while_:
             return self.loop(op, operands)
         scope = self.scope
+        operands = operands if op.primitive in _PASSING_ON else list(map(solid, operands))
         attributes = {key: dims.substitute(x, scope.sizes) for key, x in op.attributes.items()}
         if (result := self.without_running(op, operands, attributes)) is not None:
             return [result]
@@ -97,7 +116,7 @@ class Walker:
 
     def without_running(self, op: Op, operands: list[Any], attributes: Any) -> Term | None:
         """An empty result, or a small one of constants: lengths and counters become sizes so."""
-        if op.primitive.variadic or op.effects or op.defines:
+        if op.primitive.variadic or op.effects or op.defines or Hollow in map(type, operands):
             return None
         type_ = op.result.type
         if not isinstance(type_, TensorType) or type_.sizes is None:
@@ -112,25 +131,28 @@ class Walker:
         return None
 
     def block(
-        self, region: Region, like: Sequence[Item], keys: Sequence[Hashable]
-    ) -> tuple[Block, list[Item]]:
+        self, region: Region, like: Sequence[Carried], keys: Sequence[Hashable]
+    ) -> tuple[Block, list[Any]]:
         """A branch, or a loop's body for a state `like` this. It also gives the state of `keys`."""
         scope, outer = self.scope, self.scope.state
-        results: list[Item] = []
+        results: list[Any] = []
 
         def body(*parameters: Term) -> list[Term]:
             own: list[Any] = _regroup(parameters, like)
             scope.state = outer | dict(zip(keys, own[1 + len(region.parameters) :], strict=False))
-            results.extend(self.run(region, own[1:][: len(region.parameters)]))
+            results.extend(map(self.carried, self.run(region, own[1:][: len(region.parameters)])))
             results.extend(scope.state[key] for key in keys)
-            return _flatten(results)
+            return []
 
         try:
             return scope.block(_flatten(like), body), results
         finally:
             scope.state = outer
 
-    def agree(self, first: Sequence[Item], second: Sequence[Item], problem: str) -> None:
+    def carried(self, item: Item) -> Any:
+        return stacked(self.scope, item) if isinstance(item, Loose) else item
+
+    def agree(self, first: Sequence[Carried], second: Sequence[Carried], problem: str) -> None:
         for a, b in zip(first, second, strict=True):
             if isinstance(a, Stacked) and isinstance(b, Stacked):
                 for one, other in ((a, b), (b, a)):
@@ -138,13 +160,10 @@ class Walker:
                         settle(self.scope, one, other.entries.shape[1:])
         for a, b in zip(_flatten(first), _flatten(second), strict=True):
             if a.shape != b.shape:
-                raise UnsizedError(
-                    f"{problem.format(list(a.shape), list(b.shape))}, and StableHLO is exported "
-                    "with fixed sizes. Pad it to one shape"
-                )
+                raise _mismatch(problem, a, b)
 
     def finish(
-        self, terms: Sequence[Term], like: Sequence[Item], keys: list[Hashable]
+        self, terms: Sequence[Term], like: Sequence[Carried], keys: list[Hashable]
     ) -> list[Any]:
         items: list[Any] = _regroup(terms, like)
         count = len(items) - len(keys)
@@ -154,14 +173,23 @@ class Walker:
     def branch(self, op: Op, predicate: Term) -> list[Item]:
         if predicate.known is not None:
             return self.run(op.attributes["if_true" if predicate.known else "if_false"])
-        keys = changed_state(op.regions)
-        blocks, (first, second) = zip(
-            *(self.block(op.attributes[side], [], keys) for side in ("if_true", "if_false")),
-            strict=True,
-        )
-        self.agree(first, second, "a result has the shape {} in one branch and {} in the other")
-        terms = self.scope.emit_many("if", [predicate], _flatten(first), blocks) if first else []
-        return self.finish(terms, first, keys)
+        scope, keys = self.scope, changed_state(op.regions)
+        sides = [self.block(op.attributes[side], [], keys) for side in ("if_true", "if_false")]
+        (_, first), (_, second) = sides
+        hollow: dict[int, UnsizedError] = {}
+        for at, pair in enumerate(zip(first, second, strict=True)):
+            hollow.update((at, x.error) for x in pair if isinstance(x, Hollow))
+            a, b = first[at], second[at] = [x.term if isinstance(x, Hollow) else x for x in pair]
+            if isinstance(a, Term) and (0 in a.shape) != (0 in b.shape):
+                hollow[at] = _mismatch(_UNEVEN, a, b, op.location)
+                (block, results), full = (sides[0], b) if 0 in a.shape else (sides[1], a)
+                zeros = functools.partial(_zeros, scope, full)
+                (results[at],) = scope.continued(block, zeros).results
+        self.agree(first, second, _UNEVEN)
+        blocks = [Block([], block.lines, _flatten(results)) for block, results in sides]
+        terms = scope.emit_many("if", [predicate], _flatten(first), blocks) if first else []
+        items = self.finish(terms, first, keys)
+        return [Hollow(x, hollow[at]) if at in hollow else x for at, x in enumerate(items)]
 
     def loop(self, op: Op, operands: list[Any]) -> list[Item]:
         try:
@@ -182,8 +210,9 @@ class Walker:
 
     def rolled(self, op: Op, operands: list[Item]) -> list[Item]:
         scope, keys = self.scope, changed_state(op.regions)
-        initial = [*operands, *(scope.state[key] for key in keys)]
+        initial = [*(self.carried(solid(x)) for x in operands), *(scope.state[key] for key in keys)]
         body, later = self.block(op.attributes["body"], initial, keys)
+        body = Block(body.parameters, body.lines, _flatten(list(map(solid, later))))
         self.agree(initial, later, "a loop variable changes its shape from {} to {}")
         terms = _flatten(initial)
         condition = scope.block(terms, lambda predicate, *state: [predicate])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 from tfc.ir import dims, dtypes
 from tfc.ir.dims import Atom, Dim, Symbol
@@ -48,15 +48,17 @@ class Scope(Writer):
 
     def _atom(self, atom: Atom) -> Term:
         if isinstance(atom, Symbol):
+            if atom not in self.scalars:
+                static((atom.dim,), "a size that this uses")
             return self.scalars[atom]
         assert isinstance(atom, dims.Call)
-        combine = {
+        combine: dict[str, Callable[[Term, Term], Term]] = {
             "floordiv": self.floor_divide,
             "max": functools.partial(self.apply, "maximum"),
             "min": functools.partial(self.apply, "minimum"),
             "broadcast": lambda a, b: self.select(self.compare(a, "EQ", 1), b, a),
         }
-        return functools.reduce(combine[atom.name], map(self.dim, atom.arguments))  # type: ignore[arg-type]
+        return functools.reduce(combine[atom.name], map(self.dim, atom.arguments))
 
     def divide(self, name: str, a: Term, b: Term) -> Term:
         """`divide` or `remainder`. StableHLO leaves open what a zero divisor gives integers."""

@@ -11,6 +11,7 @@ from tfc.ir import dims, prims
 from tfc.ir.dims import Shape
 from tfc.ir.dtypes import DType
 from tfc.ir.errors import ShapeError
+from tfc.ir.stablehlo.items import Hollow
 from tfc.ir.stablehlo.rules import RULES, ExportError, exports
 from tfc.ir.stablehlo.scope import Scope, static
 from tfc.ir.stablehlo.writer import Sizes, Term, integers
@@ -18,7 +19,6 @@ from tfc.ir.types import Pattern
 
 RULES[prims.transpose] = Scope.transpose
 RULES[prims.stop_gradient] = lambda scope, x: x
-RULES[prims.reshape] = lambda scope, x, *, shape: scope.reshape(x, scope.shape)
 RULES[prims.broadcast] = lambda scope, x, *, shape: scope.broadcast(x, scope.shape)
 RULES[prims.ravel] = lambda scope, x: scope.reshape(x, [math.prod(x.shape)])
 RULES[prims.reshape_like] = lambda scope, x, model: scope.reshape(x, model.shape)
@@ -36,6 +36,13 @@ def sizes(scope: Scope, *, values: Shape, shape: Sizes, dtype: DType) -> Term:
     return scope.reshape(scope.convert(vector, dtype), shape)
 
 
+@exports(prims.reshape)
+def reshape(scope: Scope, x: Term | Hollow, *, shape: Shape) -> Term:
+    if isinstance(x, Hollow) and dims.product(shape) != math.prod(x.term.shape):
+        raise x.error
+    return scope.reshape(x.term if isinstance(x, Hollow) else x, scope.shape)
+
+
 @exports(prims.concatenate)
 def concatenate(scope: Scope, *pieces: Term, axis: int) -> Term:
     shape = list(pieces[0].shape)
@@ -44,7 +51,9 @@ def concatenate(scope: Scope, *pieces: Term, axis: int) -> Term:
 
 
 @exports(prims.unbox)
-def unbox(scope: Scope, x: Term, *, shape: Pattern) -> Term:
+def unbox(scope: Scope, x: Term | Hollow, *, shape: Pattern) -> Term | Hollow:
+    if isinstance(x, Hollow):
+        return x.term if shape == x.term.shape else x
     if shape is not None and not dims.is_static(size for size in shape if size is not None):
         scope.skip_check()
         shape = tuple(size if isinstance(size, int) else None for size in shape)

@@ -37,7 +37,7 @@ class Term:
 @dataclass(frozen=True)
 class Block:
     parameters: Sequence[Term]
-    lines: Sequence[str]
+    lines: list[str]
     results: Sequence[Term]
 
 
@@ -82,9 +82,13 @@ class Writer:
     def block(self, like: Sequence[Term], body: Callable[..., Sequence[Term]]) -> Block:
         """The ops that `body` emits, given parameters of the types of `like`."""
         parameters = [self.term(each.dtype, each.shape) for each in like]
-        outer, location, self.lines = self.lines, self.location, []
+        return self.continued(Block(parameters, [], []), body)
+
+    def continued(self, block: Block, body: Callable[..., Sequence[Term]]) -> Block:
+        """`block` with the ops of `body` at its end, and with the results of `body`."""
+        outer, location, self.lines = self.lines, self.location, block.lines
         try:
-            return Block(parameters, self.lines, body(*parameters))
+            return Block(block.parameters, block.lines, body(*block.parameters))
         finally:
             self.lines, self.location = outer, location
 

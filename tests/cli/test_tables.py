@@ -1,0 +1,121 @@
+"""CSV as people and spreadsheets write it."""
+
+import gzip
+
+import click
+import numpy as np
+import pytest
+
+from tfc.cli.inputs import read_inputs
+
+TABLE = [[1.5, -2, 1234.25], [0.25, 4, 6]]
+CLEAN = "1.5,-2,1234.25\n0.25,4,6\n"
+MATRIX, VECTOR = [None, None], [None]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(data, shape=MATRIX, dtype="float32", key="", header=None, decimal=None):
+        path = tmp_path / "table.csv"
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        described = [{"name": "x", "dtype": dtype, "shape": shape}]
+        return read_inputs(described, [f"x={path}{key}"], [], header, decimal)["x"]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN,
+        CLEAN.rstrip(),
+        "a,b,c\n" + CLEAN,
+        "x1,x2,x3\n" + CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.encode("utf-16"),
+        ("größe,b,c\n" + CLEAN).encode("cp1252"),
+        gzip.compress(CLEAN.encode()),
+        "Readings of 2024\n\na,b,c\n" + CLEAN,
+        "2024 readings,,\n" + CLEAN,
+        "Exported,2024,\na,b,c\n" + CLEAN,
+        "Readings, raw\na;b;c\n1,5;-2;1234,25\n0,25;4;6\n",
+        "sep=;\n1,5;-2;1.234,25\n0,25;4;6\n",
+        "1,5;\u22122;1\u00a0234,25\n0,25;4;6\n",
+        '"1,5",-2,"1234,25"\n"0,25",4,6\n',
+        '1.5,-2,"1,234.25"\n0.25,4,6\n',
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", " , "),
+        "# a b c\n" + CLEAN.replace(",", "  "),
+        "\n1.5,-2,1234.25\n\n,,\n0.25,4,6\n \n\x1a",
+        CLEAN.replace("\n", ",\n"),
+        ",a,b,c\n0,1.5,-2,1234.25\n1,0.25,4,6\n",
+        "a,b,c\n1.5,-2,1234.25\na,b,c\n0.25,4,6\n",
+        "1.5E+00,-2.0,+1234.25\n.25,4.,6\n",
+    ],
+)
+def test_a_variant_reads_as_the_clean_file(read, data):
+    found = read(data)
+    assert found.dtype == np.float32 and found.tolist() == TABLE
+
+
+@pytest.mark.parametrize(
+    ("data", "shape", "message"),
+    [
+        ("1,234;5\n", MATRIX, "line 1, column 1: '1,234' is ambiguous.*--decimal"),
+        ("1.234;5\n", MATRIX, "'1.234' is ambiguous"),
+        ("1,5\n2,5\n", VECTOR, "one number or two"),
+        ("0,1,2\n0.5,1.5,2.5\n", MATRIX, "--header or --no-header"),
+        ("a,b\n1,5,2,5\n", MATRIX, "2 names, and the rows have 4 fields"),
+        ("1,5;2.5\n", MATRIX, "column 2 is '2.5', but the file's decimal mark is ','"),
+        ("1,oops,3\n4,5,6\n", MATRIX, "line 1, column 2 is 'oops'"),
+        ("1.5x\n2\n", VECTOR, "line 1, column 1 is '1.5x'"),
+        ("NA,NA\n1,2\n", MATRIX, "line 1, column 1 has no value"),
+        ("1,,3\n4,5,6\n", MATRIX, "line 1, column 2 has no value"),
+        ("1,2\n3\n5,6\n", MATRIX, "line 2: found 1 field, but the table has 2"),
+        ("1,2\n3,4,5\n5,6\n", MATRIX, "line 2: found 3 fields"),
+        ("1,2\n3,4\nTotal,6\n", MATRIX, "line 3, column 1 is 'Total'"),
+        ("1,2\n1e39,4\n", MATRIX, "line 2, column 1 is .*float32"),
+        ("1,2\n", [None, 3], r"1 row of 2 fields, but the input 'x' is float32\[\?, 3\]"),
+        ("a,b\n", MATRIX, "no rows of data"),
+        ("\n\n", MATRIX, "has no rows"),
+        (b"\1\0\0\0\2\0\0\0", MATRIX, "is not a .npy"),
+    ],
+)
+def test_a_doubt_or_a_fault_is_named(read, data, shape, message):
+    with pytest.raises(click.ClickException, match=message):
+        read(data, shape)
+
+
+def test_options_settle_doubts(read):
+    assert read("1,234;5\n", decimal="point").tolist() == [[1234, 5]]
+    assert read("1,250;5\n", decimal="comma").tolist() == [[1.25, 5]]
+    assert read("1,5\n2,5\n", VECTOR, decimal="comma").tolist() == [1.5, 2.5]
+    assert read("0,1\n0.5,1.5\n", header=True).tolist() == [[0.5, 1.5]]
+    assert read("0,1\n0.5,1.5\n", header=False).tolist() == [[0, 1], [0.5, 1.5]]
+
+
+def test_the_table_takes_the_input_shape(read):
+    assert read("price\n1,5\n2,5\n", VECTOR).tolist() == [1.5, 2.5]
+    assert read("1,2,3\n", VECTOR).tolist() == read("1\n2\n3\n", VECTOR).tolist() == [1, 2, 3]
+    assert read("count\n7\n", [], "int32").tolist() == 7
+    assert read("1,2,3,4\n", [None, 2, 2]).tolist() == [[[1, 2], [3, 4]]]
+    assert read("TRUE,0\n", dtype="bool").tolist() == [[True, False]]
+    assert read("9007199254740993.0,1\n", dtype="int64").tolist() == [[2**53 + 1, 1]]
+
+
+def test_columns_by_name(read):
+    data = 'Staff\nname;Age;pay\n"Doe; J";31;1,5\n#2;45;2\n'
+    assert read(data, key="[pay,age]").tolist() == [[1.5, 31], [2, 45]]
+    assert read(data, VECTOR, "string", "[name]").tolist() == [b"Doe; J", b"#2"]
+    with pytest.raises(click.ClickException, match=r"must name \['wage'\]"):
+        read(data, key="[wage]")
+
+
+def test_text_needs_to_know_of_its_header(read):
+    lines = "Hello, world\nBye, then\n"
+    assert read(lines, VECTOR, "string", header=False).tolist() == [b"Hello, world", b"Bye, then"]
+    assert read("x\nhello\n", VECTOR, "string").tolist() == [b"hello"]
+    with pytest.raises(click.ClickException, match="--header or --no-header"):
+        read(lines, VECTOR, "string")
