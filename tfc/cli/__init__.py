@@ -7,19 +7,15 @@ from typing import Any
 import click
 
 import tfc
-from tfc.cli.bench import bench
-from tfc.cli.compile import compile_
-from tfc.cli.graph import graph
-from tfc.cli.opt import opt
-from tfc.cli.run import run
-from tfc.cli.show import show
-from tfc.ir.limits import deep_recursion
-from tfc.runtime.errors import InternalError, OpError
+from tfc.cli.commands import LazyGroup
 
 
-class _Commands(click.Group):
+class _Commands(LazyGroup):
     def invoke(self, context: click.Context) -> Any:
         """A user's mistake gets one message. Only a fault in tfc keeps its traceback."""
+        from tfc.ir.limits import deep_recursion
+        from tfc.runtime.errors import InternalError, OpError
+
         try:
             with deep_recursion():
                 return super().invoke(context)
@@ -32,7 +28,7 @@ class _Commands(click.Group):
             raise click.ClickException(message) from None
 
 
-@click.group(cls=_Commands, commands=[bench, compile_, graph, opt, run, show])
+@click.group(cls=_Commands)
 @click.version_option(tfc.__version__, prog_name="tfc")
 def main() -> None:
     """Compile tensor functions into C libraries that need neither Python nor a framework."""
