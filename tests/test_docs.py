@@ -5,6 +5,7 @@ quotes code is fenced as `python excerpt`: it must parse, and is not run.
 """
 
 import ast
+import importlib.util
 import re
 import shutil
 import subprocess
@@ -63,6 +64,9 @@ PAGES = [
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_of_a_page_run(page, tmp_path):
+    for peer in re.findall(r"^(?:import|from) (jax|tensorflow)\b", page.read_text(), re.MULTILINE):
+        if not importlib.util.find_spec(peer):
+            pytest.skip(f"needs {peer}, from benchmarks/requirements.txt")
     # A page cannot make a model of TensorFlow's, so it finds one there.
     shutil.copytree(ROOT / "tests/tensorflow_models/mlp", tmp_path / "their_model")
     result = run(page.read_text(), tmp_path)
