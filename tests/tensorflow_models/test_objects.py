@@ -27,8 +27,8 @@ def test_variables_are_found_by_identity_and_shared_with_functions(scaler):
     assert scaler.calls.numpy() == 1
 
 
-def test_an_input_answers_to_its_spec_s_name_too(scaler):
-    inputs = {"Input-1": tf.constant([1.0]), "count": tf.constant(4)}
+def test_an_input_answers_to_the_name_in_its_signature_def_too(scaler):
+    inputs = {"Input-1": tf.constant([1.0]), "Count": tf.constant(4)}
     assert scaler.signatures["scale"](**inputs)["B"].numpy() == 5
 
 
@@ -92,6 +92,12 @@ def test_the_graph_file_stands_for_its_directory():
     assert tf.saved_model.contains_saved_model(MODELS / "mlp")
     assert "x: float32[?, 12]" in run_tfc("show", MODELS / "mlp" / "saved_model.pb").output
     assert tf.saved_model.load(MODELS / "stateful" / "saved_model.pb").level.numpy() == 0
+
+
+def test_run_and_bench():
+    source = MODELS / "stateful" / "saved_model.pb"
+    assert "[1. 2. 4.]" in run_tfc("run", source, "-i", "x=[1,2,4]").output.replace(",", "")
+    assert "latency" in run_tfc("bench", source.parent, "--shape", "x=3", "--seconds", 0.05).output
 
 
 def test_tensorflow_is_never_imported():

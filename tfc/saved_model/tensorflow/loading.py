@@ -69,7 +69,7 @@ def _signature(
     model: Model, name: str, saved: schema.SavedBareConcreteFunction
 ) -> ConcreteFunction:
     signature = as_signature(model.translate(saved.concrete_function_name, name, by_keyword=True))
-    # As in TensorFlow, an input also answers to the name of its spec, which may be another.
+    # As in TensorFlow, an input also answers to its name in the SignatureDef, which may differ.
     for parameter, keyword in zip(
         signature._function.parameters, saved.argument_keywords, strict=False
     ):

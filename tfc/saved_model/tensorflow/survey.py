@@ -51,7 +51,7 @@ def _gaps_of(node: Node) -> Iterator[str]:
         if name not in declared:
             yield f"{node.op} with the attribute {name}"
         elif kind == "type":
-            yield from _dtype_gaps(node, name, listed(content))
+            yield from _dtype_gaps(node, listed(content))
             if name in rule.only and content not in rule.only[name] and content in values.DTYPES:
                 yield f"{node.op} with {name}={values.DTYPES[content].name}"
         elif name in rule.only:
@@ -61,15 +61,14 @@ def _gaps_of(node: Node) -> Iterator[str]:
             yield f"{node.op} with {name}={content!r}"  # The rule would ignore it.
 
 
-def _dtype_gaps(node: Node, attribute: str, numbers: list[int]) -> Iterator[str]:
-    is_opaque_allowed = RULES[node.op].takes_handles and not attribute.startswith("element")
+def _dtype_gaps(node: Node, numbers: list[int]) -> Iterator[str]:
     for number in numbers:
         try:
             values.dtype_of(number)
         except values.UnsupportedError as error:
             if number not in (values.RESOURCE, values.VARIANT):
                 yield str(error)
-            elif not is_opaque_allowed:
+            elif not RULES[node.op].takes_handles:
                 yield f"{node.op} on {error}"
 
 
