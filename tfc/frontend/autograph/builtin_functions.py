@@ -6,6 +6,7 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from tfc.frontend import nest
@@ -166,13 +167,15 @@ def _dataset_method(builtin: Any, convert: Callable[[Any], Any]) -> Callable[...
 
 
 def locals_() -> dict[str, Any]:
-    return {name: x for name, x in sys._getframe(1).f_locals.items() if not is_generated(name)}
+    return _users_variables(sys._getframe(1))
 
 
 def vars_(*holder: Any) -> dict[str, Any]:
-    if holder:
-        return vars(*holder)
-    return {name: x for name, x in sys._getframe(1).f_locals.items() if not is_generated(name)}
+    return vars(*holder) if holder else _users_variables(sys._getframe(1))
+
+
+def _users_variables(frame: FrameType) -> dict[str, Any]:
+    return {name: x for name, x in frame.f_locals.items() if not is_generated(name)}
 
 
 def replacements(convert: Callable[[Any], Any]) -> dict[int, Callable[..., Any]]:

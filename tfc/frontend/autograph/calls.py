@@ -25,10 +25,15 @@ _LEFT_ALONE = frozenset(
     | {"pandas", "pydevd", "pytest", "rich", "scipy", "sklearn", "tqdm"}
 )
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
-_CONTAINERS = (list, dict, collections.defaultdict, collections.OrderedDict, types.SimpleNamespace)
+_CONTAINERS = (
+    *(list, dict, set, types.SimpleNamespace),
+    *(collections.defaultdict, collections.deque, collections.OrderedDict),
+)
 _TAKE_FUNCTIONS = (control_flow.cond, control_flow.while_loop)
 _MUTATORS = frozenset(
     {"append", "clear", "extend", "insert", "pop", "popitem", "remove", "reverse", "sort", "update"}
+    | {"add", "appendleft", "discard", "extendleft", "popleft", "rotate", "setdefault"}
+    | {"difference_update", "intersection_update", "symmetric_difference_update"}
 )
 
 
@@ -124,7 +129,7 @@ def _taking_growing_lists(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _container_method(method: Any) -> Any:
     holder, name = method.__self__, method.__name__
-    if not isinstance(holder, list | dict) or not context.graph:
+    if not isinstance(holder, list | dict | set | collections.deque) or not context.graph:
         return method
     if name == "copy" and view(holder) is holder:
         return lambda: own(method())
@@ -132,8 +137,12 @@ def _container_method(method: Any) -> Any:
         return getattr(view(holder), name)
 
     def mutate(*args: Any, **kwargs: Any) -> Any:
+        new_keys = args[:1] if name == "setdefault" else ()
+        if name == "update" and isinstance(holder, dict):
+            args, kwargs = (dict(*args, **kwargs),), {}
+            new_keys = tuple(args[0])
         # Only now, because evaluating the arguments may have changed the list.
-        will_mutate(holder)
+        will_mutate(holder, new_keys)
         return getattr(view(holder), name)(*args, **kwargs)
 
     return mutate

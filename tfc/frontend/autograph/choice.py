@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
+from tfc.frontend import carried, nest
 from tfc.frontend.autograph import messages, unsure
 from tfc.frontend.autograph.exits import RAISED, RUNNING, Exit
 from tfc.frontend.autograph.growing_list import Columns
-from tfc.frontend.autograph.journal import Entry, Staged, own_containers
+from tfc.frontend.autograph.journal import Entry, Staged, holds_symbolic, own_containers
 from tfc.frontend.autograph.liveness import Live
 from tfc.frontend.autograph.places import MISSING, Conflict, Contents, Missing, Place
 from tfc.frontend.autograph.plan import Site
@@ -31,6 +32,8 @@ class Side:
     exit: Exit = RUNNING
     result: Any = UNUSED
     result_line: int = 0
+    # The items of each container that it changed, by id. Leaving a branch undoes the changes.
+    items: dict[int, dict[Any, Any]] = field(default_factory=dict)
 
 
 class Choice(Staged):
@@ -71,8 +74,14 @@ class Choice(Staged):
                 side.stores[place] = now
             else:
                 self.entries[place].before = now
+        holders = {id(place.holder): place.holder for place in side.stores}
+        side.items = {key: carried.parts(x) for key, x in holders.items() if nest.is_nested(x)}
         for place in reversed(side.stores):
             place.write(self.entries[place].before)
+
+    @property
+    def has_other_path(self) -> bool:
+        return self.sides[not self.taken].exit.returned is not True
 
     def close(self, live: Live, ends_iteration: bool = False) -> list[Tensor]:
         """Record the op, and put merged values in every place. Returns the op's results."""
@@ -88,8 +97,23 @@ class Choice(Staged):
 
     def close_with(self, live: Live, if_true: Any, if_false: Any) -> Any:
         """Close, and choose between two more values. Raises `Mismatch` if they disagree."""
-        rebuild = self.branches.merge(if_true, if_false)
+        rebuild = self._merge(if_true, if_false)
         return rebuild(self.close(live))
+
+    def _merge(self, first: Any, second: Any) -> Rebuild:
+        if any(side.items for side in self.sides.values()):
+            first, second = self._as_left(first, second)
+        return self.branches.merge(first, second)
+
+    def _as_left(self, first: Any, second: Any) -> tuple[Any, Any]:
+        """Two values as their branches left them. A container in both is merged in place."""
+        if first is second or not (nest.is_nested(first) and nest.is_nested(second)):
+            return first, second
+        ours = dict(self.sides[True].items.get(id(first), carried.parts(first)))
+        theirs = dict(self.sides[False].items.get(id(second), carried.parts(second)))
+        for key in ours.keys() & theirs.keys():
+            ours[key], theirs[key] = self._as_left(ours[key], theirs[key])
+        return carried.assemble(first, ours), carried.assemble(second, theirs)
 
     def _write_later(self, place: Place, rebuild: Rebuild, *originals: Any) -> None:
         def write(results: Sequence[Tensor]) -> None:
@@ -132,7 +156,7 @@ class Choice(Staged):
             return lambda results: Missing(error)
         if len(values) == 2:
             first, second = unsure.like(first, second), unsure.like(second, first)
-        return self.branches.merge(first, second)
+        return self._merge(first, second)
 
     def _merge_exits(self, flow: Flow, ends_iteration: bool) -> None:
         first, second = self.sides[True], self.sides[False]
@@ -143,7 +167,7 @@ class Choice(Staged):
         flags = map(self.branches.merge, *((UNUSED,) * 3 if x is RAISED else x for x in exits))
         rebuilds = list(flags)
         try:
-            result = self.branches.merge(first.result, second.result)
+            result = self._merge(first.result, second.result)
         except Mismatch as mismatch:
             lines = first.result_line, second.result_line
             raise messages.result_mismatch(flow.plan.file, lines, mismatch) from None
@@ -164,10 +188,15 @@ class Choice(Staged):
         present = [x for x in (first, second) if not isinstance(x, Missing) and x is not UNUSED]
         if isinstance(first, Missing) or isinstance(second, Missing) or not present:
             # No one value stands for both. A tensor is out of scope, and says so if it is used.
-            place.write(present[0] if present else before)
+            value = present[0] if present else before
+            is_in_one = present and (isinstance(first, Missing) or isinstance(second, Missing))
+            if is_in_one and self.journal.owns_dict_of(place) and not holds_symbolic(value):
+                file = self.frame.f_code.co_filename
+                value = Conflict(messages.key_in_one_branch(file, self.site, place.key))
+            place.write(value)
             return
         try:
-            merge = self._merge_lists if isinstance(place, Contents) else self.branches.merge
+            merge = self._merge_lists if isinstance(place, Contents) else self._merge
             self._write_later(place, merge(first, second), first, second)
             return
         except Mismatch as mismatch:
@@ -191,4 +220,4 @@ class Choice(Staged):
                 self.journal.has_growing_lists = True
                 arrays = self.branches.merge(*(getattr(x, "arrays", x) for x in (first, second)))
                 return lambda results: Columns(arrays(results))
-        return self.branches.merge(first, second)
+        return self._merge(first, second)

@@ -158,6 +158,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         return expression("tfc__.own(X)", node, X=node) if is_new else node
 
     visit_List = visit_ListComp = visit_Dict = visit_DictComp = _container
+    visit_Set = visit_SetComp = _container
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         value: ast.expr = node
@@ -202,11 +203,19 @@ class ExpressionRewriter(ast.NodeTransformer):
         return statements(f"{name} = tfc__.ready({name}, {name!r})", node) + self._augmented(node)
 
     def _augmented(self, node: ast.AugAssign) -> list[Any]:
-        """`+=` changes a list in place, which the journal must hear of."""
+        """`+=` changes a list in place, and `|=` a dict or a set. The journal must hear of it."""
         target: Any = node.target
-        is_list = getattr(target, "id", "") in self.list_names or isinstance(node.value, _LISTS)
-        if not (is_list and isinstance(node.op, ast.Add)) or names.contains(target, ast.Slice):
-            return [self.generic_visit(node)]
+        adds_anything = isinstance(target, ast.Name) and not isinstance(node.value, ast.Constant)
+        may_be_list = adds_anything or isinstance(node.value, _LISTS)
+        is_union = isinstance(node.op, ast.BitOr)
+        is_in_place = is_union or (may_be_list and isinstance(node.op, ast.Add))
+        if not is_in_place or names.contains(target, ast.Slice):
+            self.generic_visit(node)
+            if isinstance(target, ast.Attribute):
+                name = names.mangle(target.attr, self.class_name)
+                template = "tfc__.augmenting(X, NAME)"
+                target.value = expression(template, target, X=target.value, NAME=name)
+            return [node]
         before = []
         for field in ("value", "slice"):  # Each is evaluated once, though it is used twice.
             if part := getattr(target, field, None):
@@ -215,7 +224,8 @@ class ExpressionRewriter(ast.NodeTransformer):
                 setattr(target, field, expression(name, part))
         current = copy.deepcopy(target)
         current.ctx = ast.Load()
-        value = expression("tfc__.extended(OLD, X)", node, OLD=current, X=self.visit(node.value))
+        template = "tfc__.united(OLD, X)" if is_union else "tfc__.extended(OLD, X)"
+        value = expression(template, node, OLD=current, X=self.visit(node.value))
         return [*before, ast.copy_location(ast.Assign([self.visit(target)], value), node)]
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:

@@ -5,7 +5,9 @@ Converted code reports each store before making it, also in the functions that i
 
 from __future__ import annotations
 
+import collections
 import sys
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from types import FrameType
@@ -13,8 +15,9 @@ from typing import Any
 
 from tfc.frontend import carried, nest
 from tfc.frontend.autograph.growing_list import Columns, GrowingList, view
-from tfc.frontend.autograph.places import Attribute, Contents, Item, Place, item_of
-from tfc.frontend.context import context
+from tfc.frontend.autograph.places import Attribute, Contents, Item, Missing, Place, item_of
+from tfc.frontend.context import context, user_location
+from tfc.frontend.errors import OperatorNotAllowedInGraphError
 from tfc.frontend.tensor import SymbolicTensor
 from tfc.frontend.variable import Variable
 
@@ -48,6 +51,11 @@ class Staged:
     def abandon(self, error: BaseException) -> None:
         self.leave_region()
 
+    @property
+    def has_other_path(self) -> bool:
+        """Whether the function can also go on without what is being traced now."""
+        return True
+
     def is_state(self, place: Place, now: Any) -> bool:
         """Whether a change must happen at run time, as opposed to once, while tracing."""
         entry = self.entries[place]
@@ -58,6 +66,8 @@ class Staged:
             return False
         if holds_symbolic(now) or holds_symbolic(entry.before):
             return True
+        if isinstance(now, Missing):
+            return self.journal.owns_dict_of(place)
         leaves = list(carried.leaves(now))
         is_plain = all(carried.is_data(x) and not isinstance(x, Variable) for x in leaves)
         has_data = bool(leaves) or isinstance(place, Contents)
@@ -85,6 +95,19 @@ class Journal:
 
     def own(self, value: Any) -> None:
         self.owned.setdefault(id(value), (len(self.owned), value))
+
+    def owns_dict_of(self, place: Place) -> bool:
+        return isinstance(place.holder, dict) and id(place.holder) in self.owned
+
+    def forbid_change(self, container: Any) -> None:
+        """For a container that no branch or loop can carry. One from outside changes only once."""
+        made_at = self.owned.get(id(container), (len(self.owned),))[0]
+        if any(made_at < staged.opened_at and staged.has_other_path for staged in self.open):
+            problem = (
+                f"A {type(container).__name__} cannot change under a condition or in a loop on a "
+                "tensor. Use a list, a tf.TensorArray or a tensor of flags"
+            )
+            raise OperatorNotAllowedInGraphError(user_location().describe(problem))
 
     def will_change(self, place: Place, frame: FrameType | None = None) -> None:
         made_at = self.owned.get(id(place.holder), (-1,))[0]
@@ -135,6 +158,13 @@ def changing(holder: Any, name: str) -> Any:
     return holder
 
 
+def augmenting(holder: Any, name: str) -> Any:
+    """`holder`, whose attribute is the target of `+=` or its like, and so may change in place."""
+    if watching():
+        will_mutate(getattr(holder, name, None))
+    return holder
+
+
 def items_of(holder: Any) -> Any:
     """Something to assign an item of `holder` through."""
     holder = view(holder)
@@ -147,7 +177,8 @@ class _Items:
         self._holder, self._journal = holder, journal
 
     def __getitem__(self, key: Any) -> Any:
-        return self._holder[key]
+        will_mutate(item := self._holder[key])  # Only `+=` and its like read through this.
+        return item
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if place := item_of(self._holder, key, f"[{key!r}]"):
@@ -161,14 +192,16 @@ class _Items:
         del self._holder[key]
 
 
-def will_mutate(container: Any) -> None:
-    """Any part of a list or a dict is about to change."""
+def will_mutate(container: Any, new_keys: Iterable[Any] = ()) -> None:
+    """Any part of a container is about to change."""
     journal = watching()
     if journal and isinstance(container, list):
         journal.will_change(journal.contents(container))
     elif journal and isinstance(container, dict):
-        for key in container:
+        for key in (*container, *new_keys):
             journal.will_change(Item(container, key, f"[{key!r}]"))
+    elif journal and isinstance(container, set | collections.deque):
+        journal.forbid_change(container)
 
 
 def extended(target: Any, addition: Any) -> Any:
@@ -178,4 +211,11 @@ def extended(target: Any, addition: Any) -> Any:
         return target
     will_mutate(target)
     target += addition
+    return target
+
+
+def united(target: Any, addition: Any) -> Any:
+    """`target |= addition`, for a variable that may hold a dict or a set."""
+    will_mutate(target, addition if isinstance(addition, dict) else ())
+    target |= addition
     return target

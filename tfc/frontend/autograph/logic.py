@@ -18,7 +18,7 @@ from tfc.frontend.autograph.choice import Choice
 from tfc.frontend.autograph.growing_list import GrowingList, view
 from tfc.frontend.autograph.journal import watching
 from tfc.frontend.autograph.liveness import Live
-from tfc.frontend.autograph.places import Missing
+from tfc.frontend.autograph.places import Conflict, Missing
 from tfc.frontend.autograph.plan import Site
 from tfc.frontend.branches import as_predicate
 from tfc.frontend.carried import UNUSED, Mismatch
@@ -54,6 +54,8 @@ def in_(item: Any, container: Any) -> Any:
     if is_staged(container) and container.shape.rank == 1:
         matches = container == item
         return prims.reduce(matches, axes=(0,), combine="or")
+    if isinstance(container, dict) and type(found := dict.get(container, item)) is Conflict:
+        return bool(found)  # Which raises its error.
     if not (isinstance(container, list | tuple) and context.graph):
         return item in container
     if not any(map(is_staged, (item, *container))) or any(item is x for x in container):

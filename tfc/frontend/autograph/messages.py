@@ -84,6 +84,15 @@ def set_in_one_branch(plan: Plan, site: Site, name: str, values: tuple[Any, Any]
     )
 
 
+def key_in_one_branch(file: str, site: Site, key: Any) -> Exception:
+    return ValueError(
+        f"A dict has the key {key!r} after only one branch of a condition on a tensor, and that "
+        f"item is used later.\n{table(file, Row(site.line, 'the condition'))}\n"
+        f"{_BOTH_COMPILED} each must leave the same keys. Set the item before line {site.line}, "
+        "and do not remove it."
+    )
+
+
 def result_mismatch(file: str, lines: tuple[int, int], mismatch: Mismatch) -> Exception:
     values = mismatch.first, mismatch.second
     rows = [

@@ -4,13 +4,14 @@ from tfc.frontend.autograph.calls import converted, iterated
 from tfc.frontend.autograph.flow import Flow
 from tfc.frontend.autograph.growing_list import view
 from tfc.frontend.autograph.iterables import unpacked
-from tfc.frontend.autograph.journal import changing, extended, items_of, own
+from tfc.frontend.autograph.journal import augmenting, changing, extended, items_of, own, united
 from tfc.frontend.autograph.logic import and_, holds, in_, not_, or_, otherwise, then, truth, when
 from tfc.frontend.autograph.unsure import is_none, ready
 
 __all__ = [
     "Flow",
     "and_",
+    "augmenting",
     "changing",
     "converted",
     "extended",
@@ -26,6 +27,7 @@ __all__ = [
     "ready",
     "then",
     "truth",
+    "united",
     "unpacked",
     "view",
     "when",
