@@ -1,6 +1,7 @@
 """One model on every target, and what each target's tools make of it."""
 
 import json
+import os
 import re
 import struct
 import sys
@@ -12,9 +13,11 @@ from deployment_support import module_with, run_program, run_tfc
 from other_platforms import HOST, require_platform, require_tools, run_calls
 
 import tfc as tf
+from tfc.cli import progress
 from tfc.codegen import linking
 from tfc.codegen.llvm import machine
 from tfc.codegen.llvm.symbols import undefined_symbols
+from tfc.codegen.support import threads
 from tfc.codegen.target import Target
 from tfc.runtime import errors
 
@@ -176,6 +179,13 @@ def test_the_same_input_gives_the_same_bytes(small, tmp_path, target, suffix):
     assert described["target"]["triple"] == Target.named(triple=target).triple
 
 
+def test_the_bytes_depend_on_no_hash_seed(saved, tmp_path):
+    again = tmp_path / (first := build(saved, HOST, "native")).name
+    environment = os.environ | {"PYTHONHASHSEED": "12345"}
+    run_program(sys.executable, "-m", "tfc.cli", "compile", saved, "-o", again, env=environment)
+    assert again.read_bytes() == first.read_bytes()
+
+
 @pytest.mark.parametrize(("architecture", "cpu_type"), [("x86_64", 7), ("aarch64", 12)])
 def test_a_dylib_is_built(saved, tmp_path, architecture, cpu_type):
     require_tools("ziglang")
@@ -209,6 +219,7 @@ def test_zig_serves_a_machine_with_no_compiler(saved, tmp_path, monkeypatch):
         (["m.so", "--target", OTHER, "--cpu", "native"], 2, "--cpu.*cannot run"),
         (["m.so", "--target", "wasm32"], 2, r"\.so file is not for wasm32.*\.wasm"),
         (["m.wasm", "--target", "aarch64"], 2, r"\.wasm file is not for aarch64"),
+        (["pthread.o"], 1, "pthread_create already.*--name"),
         (["m.wasm"], 1, "needs a linker.*pip install ziglang"),
     ],
 )
@@ -224,6 +235,36 @@ def test_the_loader_names_the_platform_that_a_library_is_for(small, tmp_path, ta
     run_tfc("compile", small, "-o", tmp_path / "m.o", "--target", target)
     with pytest.raises(errors.FailedPreconditionError, match=f"m.o .*{message}"):
         tf.runtime.load(tmp_path / "m.o")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+@pytest.mark.parametrize(("quota", "cores"), [("90000 100000", 1), ("max 100000", 128)])
+def test_a_library_keeps_to_the_cpu_quota(small, tmp_path, monkeypatch, quota, cores):
+    (tmp_path / "cpu.max").write_text(quota)
+    monkeypatch.setattr(threads, "CPU_QUOTA_FILE", str(tmp_path / "cpu.max"))
+    monkeypatch.delenv("TFC_NUM_THREADS", raising=False)
+    run_tfc("compile", small, "-o", tmp_path / "m.so")
+    with tf.runtime.load(tmp_path / "m.so") as model:
+        before = set(os.listdir("/proc/self/task"))
+        model(np.ones((100_000, 40), np.float32))
+        workers = set(os.listdir("/proc/self/task")) - before
+    assert len(workers) + 1 == min(cores, len(os.sched_getaffinity(0)))
+
+
+def test_the_jit_compiles_for_a_lesser_cpu_on_request():
+    code = """if True:
+        import tfc as tf
+        from tfc.codegen.target import Target
+        print(Target.host().vector_bytes, f"{float(tf.function(tf.math.erf)(2e-38)):.4g}")"""
+    environment = os.environ | {"TFC_CPU": "baseline"}
+    assert run_program(sys.executable, "-c", code, env=environment) == "16 2.257e-38\n"
+
+
+def test_slow_stages_are_named_and_a_summary_closes(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    said = run_tfc("compile", small, "-o", tmp_path / "m.o", "--target", "aarch64").stderr
+    summary = r"Compiled for aarch64.*, in [\d.]+ s, with [\d,]+ bytes of weights:\s+m_run_serving"
+    assert re.search(f"Generating code for aarch64.*Wrote .*m.o .*{summary}", said, re.DOTALL)
 
 
 CALLS_A_STRANGER = """

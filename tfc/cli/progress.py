@@ -28,3 +28,4 @@ def stage(text: str) -> Iterator[None]:
         yield
     finally:
         timer.cancel()
+        timer.join()

@@ -14,7 +14,7 @@ from tfc.codegen.c_state import State
 from tfc.codegen.llvm import machine
 from tfc.codegen.llvm.module import Module, quote
 from tfc.codegen.llvm.routines import address_table, define_private
-from tfc.codegen.llvm.symbols import require_known_symbols
+from tfc.codegen.llvm.symbols import C_LIBRARY_NAMES, require_known_symbols
 from tfc.codegen.llvm.values import I32
 from tfc.codegen.lowering import prepare
 from tfc.codegen.program.frame import Resources
@@ -24,7 +24,7 @@ from tfc.codegen.support.strings import string_table
 from tfc.codegen.target import Target
 from tfc.ir.graph import Function
 from tfc.runtime.abi import DESCRIPTION_MARKER
-from tfc.runtime.errors import InternalError, UnimplementedError
+from tfc.runtime.errors import InternalError, InvalidArgumentError, UnimplementedError
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,11 @@ class Library:
         target: Target,
     ) -> None:
         self.target = target
+        functions = ["create", "destroy", "error", "describe", "save_state", "restore_state"]
+        functions += [f"run_{export.symbol}" for export in exports]
+        self.exported = [f"{name}_{function}" for function in functions]
+        for taken in sorted(C_LIBRARY_NAMES.intersection(self.exported)):
+            raise InvalidArgumentError(f"The C library has a {taken} already. Give another --name.")
         module, resources = Module(target, holds_support=True), Resources()
         with module.writing():
             signatures = []
@@ -78,9 +83,6 @@ class Library:
             interface = c_interface.Interface(name, table, len(resources.constants), State(state))
             interface.define(module, signatures, "@description", len(DESCRIPTION_MARKER))
         self._text = module.text()
-        functions = ["create", "destroy", "error", "describe", "save_state", "restore_state"]
-        functions += [f"run_{export.symbol}" for export in exports]
-        self.exported = [f"{name}_{function}" for function in functions]
 
     @property
     def weight_bytes(self) -> int:

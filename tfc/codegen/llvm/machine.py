@@ -93,7 +93,7 @@ def _is_in_process(name: str) -> bool:
 class LoadedCode:
     """Object code in this process. It is unmapped when this is collected."""
 
-    _is_finalizing = sys.is_finalizing  # By then, module globals may be gone.
+    _is_finalizing = staticmethod(sys.is_finalizing)  # By then, module globals may be gone.
 
     def __init__(self, code: bytes, target: Target) -> None:
         require_known_symbols(code, _is_in_process)

@@ -21,14 +21,15 @@ C_LIBRARIES = {
     "libc.so.6": [
         *("calloc", "free", "malloc", "posix_memalign", "madvise", "mmap", "mprotect", "munmap"),
         *("bcmp", "memcmp", "memcpy", "memmove", "memset", "snprintf", "strlen", "write"),
-        *("atoi", "clock_gettime", "getenv", "getpid", "sysconf"),
+        *("atoi", "clock_gettime", "getenv", "getpid", "sysconf", "fclose", "fopen", "fscanf"),
         *("sched_getaffinity", "sched_yield"),
         *(f"pthread_mutex_{verb}" for verb in ("init", "destroy", "lock", "unlock")),
         *(f"pthread_cond_{verb}" for verb in ("init", "destroy", "wait", "broadcast")),
     ],
 }
+C_LIBRARY_NAMES = {name for names in C_LIBRARIES.values() for name in names}
 _ALLOWED = {
-    *(name for names in C_LIBRARIES.values() for name in names),
+    *C_LIBRARY_NAMES,
     "_GLOBAL_OFFSET_TABLE_",  # Every ELF linker defines it.
     *("bzero", "__bzero", "__sincos_stret", "__sincosf_stret"),  # On macOS.
     "__multi3",  # On WebAssembly.

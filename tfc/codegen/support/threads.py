@@ -40,6 +40,7 @@ from tfc.codegen.support.subnormals import flush_subnormals
 from tfc.runtime import errors
 
 MOST_THREADS = 128
+CPU_QUOTA_FILE = "/sys/fs/cgroup/cpu.max"
 # In rough vector instructions. Below this, a second thread costs more than it saves.
 PARALLEL_WORK = 16_000
 _LONG_WORK = 100_000
@@ -244,6 +245,19 @@ def default_thread_count() -> Val:
         loop(0, 16) as at,
     ):
         cores.value += intrinsic("ctpop", mask.load(I64, at))
+    return smaller(cores.value, _cpu_quota())
+
+
+def _cpu_quota() -> Val:
+    """A container often sees many more cores than it may keep busy."""
+    cores, numbers = local(MOST_THREADS), stack_memory(16)
+    file = c_function("fopen", POINTER, c_string(CPU_QUOTA_FILE), c_string("re"))
+    with if_(file != NULL):
+        places = numbers, numbers.at(1, I64)
+        with if_(c_function("fscanf", I32, file, c_string("%lld %lld"), *places, fixed=2) == 2):
+            quota, period = (larger(place.load(I64), 1) for place in places)
+            cores.value = (quota + period - 1) / period
+        c_function("fclose", I32, file)
     return cores.value
 
 
