@@ -34,6 +34,24 @@ def test_warm_calls_skip_python_dispatch():
     assert (result["mode"][0].numpy(), result["mode"][1]) == (7, None)
 
 
+def test_keywords_and_concrete_functions_take_the_entry_point_too():
+    function = tf.function(lambda a, b, *, scale=1: (a - b) * scale)
+    one, five = tf.constant(1), tf.constant(5)
+    concrete = function.get_concrete_function(one, one, scale=3)
+
+    def results(each):
+        calls = (
+            each(scale=3, b=one, a=five),
+            each(one, scale=3, b=five),
+            each(a=one, b=one, scale=3),
+        )
+        return [int(result) for result in calls]
+
+    assert results(function) == results(concrete) == [12, -12, 0]
+    function._call = concrete._call_flat = None
+    assert results(function) == results(concrete) == [12, -12, 0]
+
+
 def test_the_entry_point_rejects_what_its_trace_does_not_cover():
     function = tf.function(lambda x, k: x * k)
     for _ in range(3):

@@ -18,6 +18,7 @@ from tfc.frontend.execution import Executor, specialize
 from tfc.frontend.function_type import FunctionType, cast_argument, unbind
 from tfc.frontend.graph_view import Graph
 from tfc.frontend.python_types import Container, specs_of
+from tfc.frontend.shortcuts import Shortcuts
 from tfc.frontend.specs import TensorSpec
 from tfc.frontend.tensor import EagerTensor, Tensor, is_tensor
 from tfc.frontend.variable import Variable
@@ -46,6 +47,7 @@ class ConcreteFunction:
         self.captured_inputs = list(captured_inputs)
         self.variables = tuple(variables[id(x)] for x in captured_inputs if id(x) in variables)
         self._executor = Executor(function, self.captured_inputs)
+        self._shortcuts = Shortcuts()
         self._reads: Sequence[Read] | None = ()  # None if it was traced with the check off.
 
     @property
@@ -100,8 +102,15 @@ class ConcreteFunction:
     def inference_fn(self) -> AtomicFunction:
         return AtomicFunction(self)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._call_flat(self._tensors_of(args, kwargs))
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if context.graph or context.recorders or Settings.check_captures:
+            return self._call_flat(self._tensors_of(args, kwargs))
+        shortcuts = self._shortcuts
+        result = shortcuts.call_by_name(args, kwargs) if kwargs else shortcuts.call(*args)
+        if result is NotImplemented:
+            result = self._call_flat(self._tensors_of(args, kwargs))
+            shortcuts.learn(self.function_type, self._executor, args, kwargs, is_only_match=True)
+        return result
 
     def _tensors_of(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Tensor]:
         """Arguments may be given as in the Python function, or as a flat list of their tensors."""
@@ -172,7 +181,7 @@ class ConcreteFunction:
         given, aliases = {}, {}
         if args or kwargs:
             tensors = self._tensors_of(args, kwargs)
-            aliases = self._executor._aliases(payloads(tensors))
+            aliases = self._executor.aliases(payloads(tensors))
             for at, tensor in enumerate(tensors):
                 type_ = self._function.parameters[at].type
                 if isinstance(type_, TensorType) and type_.sizes is None:

@@ -36,7 +36,6 @@ class Options:
     input_signature: tuple[Any, ...] | None = None
     autograph: bool = True
     reduce_retracing: bool = False
-    autograph_features: Any = None
 
 
 class PolymorphicFunction:
@@ -82,8 +81,9 @@ class PolymorphicFunction:
         return self.python_function
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if not (kwargs or context.graph or context.recorders or Settings.run_eagerly):
-            result = self._shortcuts.call(*args)
+        if not (context.graph or context.recorders or Settings.run_eagerly):
+            shortcuts = self._shortcuts
+            result = shortcuts.call_by_name(args, kwargs) if kwargs else shortcuts.call(*args)
             if result is not NotImplemented:
                 return result
         try:
@@ -100,9 +100,9 @@ class PolymorphicFunction:
         shortcuts = self._shortcuts  # A trace that is made from now on discards these.
         concrete = self._trace_for(values, has_values=True, is_call=True)
         result = concrete._call_flat(concrete.function_type.inputs.to_tensors(values))
-        if not (kwargs or context.graph or context.recorders or Settings.check_captures):
+        if not (context.graph or context.recorders or Settings.check_captures):
             is_only_match = self.input_signature is not None or self._cache.stands_alone(concrete)
-            shortcuts.learn(concrete, args, is_only_match)
+            shortcuts.learn(concrete.function_type, concrete._executor, args, kwargs, is_only_match)
         return result
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, ...]:
@@ -173,7 +173,7 @@ class PolymorphicFunction:
             )
         body = self._callable()
         if self._options.autograph:
-            body = autograph.convert(body, self._options.autograph_features)
+            body = autograph.convert(body)
         may_create = not self._tracing_count
         self._being_traced.append(inputs)
         try:

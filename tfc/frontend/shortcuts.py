@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from tfc.codegen.jit.executable import Exactly, Parameter, Plan, entry_point
-from tfc.frontend.concrete import ConcreteFunction
-from tfc.frontend.execution import WRAPPERS
+from tfc.frontend.execution import WRAPPERS, Executor
+from tfc.frontend.function_type import FunctionType
 from tfc.frontend.python_types import Literal
 from tfc.frontend.specs import TensorSpec
 from tfc.frontend.tensor import EagerTensor
@@ -27,42 +27,60 @@ def _rebuild(output: Any, tensors: tuple[Any, ...]) -> Any:
 
 
 class Shortcuts:
-    """`call(*args)` runs a recent trace that fits, or returns NotImplemented."""
+    """`call` and `call_by_name` run a recent trace that fits, or return NotImplemented."""
 
-    def __init__(self) -> None:
+    def __init__(self, keywords: Sequence[str] = ()) -> None:
         self.call: Callable[..., Any] = _nothing_fits
+        self._keywords = keywords  # In the order of their parameters.
         self._plans: dict[Any, Plan] = {}
+        self._by_spelling: dict[tuple[Any, ...], Shortcuts] = {}
 
-    def learn(self, concrete: ConcreteFunction, args: Sequence[Any], is_only_match: bool) -> None:
-        """Remember a call that went to `concrete`, if its arguments are tensors and literals.
+    def call_by_name(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        found = self._by_spelling.get((len(args), *kwargs))
+        return found.call(*args, *map(kwargs.get, found._keywords)) if found else NotImplemented
 
-        Unless `concrete` is the only trace that can match, only these very shapes may go to it.
+    def learn(
+        self,
+        function_type: FunctionType,
+        executor: Executor,
+        args: Sequence[Any],
+        kwargs: dict[str, Any],
+        is_only_match: bool,
+    ) -> None:
+        """Remember a call that went to this trace, if its arguments are tensors and literals.
+
+        Unless it is the only trace that can match, only these very shapes may go to it.
         """
-        parameters = list(concrete.function_type.parameters.values())
-        if len(args) > len(parameters) or any(
-            x.annotation.flatten() for x in parameters[len(args) :]
-        ):
+        parameters = function_type.parameters
+        given = dict(zip(parameters, args, strict=False)) | kwargs
+        if len(given) != len(args) + len(kwargs) or not given.keys() <= parameters.keys():
             return
         guards: list[Exactly | Parameter] = []
         arrays = []
-        for argument, parameter in zip(args, parameters, strict=False):
+        for name, parameter in parameters.items():
             type_ = parameter.annotation
-            if isinstance(type_, Literal) and type_.value is argument:
-                guards.append(Exactly(argument))
-            elif type(type_) is TensorSpec and type(argument) in (EagerTensor, np.ndarray):
-                arrays.append(getattr(argument, "payload", argument))
+            if name not in given:
+                # A default that is no literal, such as a list, may change.
+                is_fixed = isinstance(type_, Literal) or parameter.default is parameter.empty
+                if type_.flatten() or not is_fixed:
+                    return
+            elif isinstance(type_, Literal) and type_.value is given[name]:
+                guards.append(Exactly(given[name]))
+            elif type(type_) is TensorSpec and type(given[name]) in (EagerTensor, np.ndarray):
+                arrays.append(getattr(given[name], "payload", given[name]))
                 guards.append(Parameter(shape=None if is_only_match else arrays[-1].shape))
             else:
                 return
-        if not all(
-            isinstance(x.annotation, Literal) or x.default is x.empty
-            for x in parameters[len(args) :]
-        ):
-            return  # A default such as a list may change.
-        executable, bound = concrete._executor.executable_for(arrays)
+        own = self
+        if kwargs:
+            keywords = [name for name in parameters if name in kwargs]
+            own = self._by_spelling.setdefault((len(args), *kwargs), Shortcuts(keywords))
+        own._add(function_type.output, executor, guards, arrays)
+
+    def _add(self, output: Any, executor: Executor, guards: Sequence[Any], arrays: Any) -> None:
+        executable, bound = executor.executable_for(arrays)
         key = executable, *(id(x.value) if isinstance(x, Exactly) else x for x in guards)
         if executable.has_entry_point and key not in self._plans:
-            output = concrete.function_type.output
             is_tensor = type(output) is TensorSpec
             finish = None if is_tensor else functools.partial(_rebuild, output)
             plan = executable.plan([*guards, *bound], WRAPPERS, finish, returns_one=is_tensor)

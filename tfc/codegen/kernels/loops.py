@@ -82,7 +82,7 @@ def plan_loops(kernel: Kernel) -> Plan:
         loops = [*outer[:-1], chunks, outer[-1]]
 
     def emit(expressions: Expressions, begin: Val, end: Val, scratch: Val) -> None:
-        def body() -> object:
+        def body() -> None:
             if column and isinstance(kernel.body, Store):
                 store_rows(expressions, kernel.body, column)
             else:

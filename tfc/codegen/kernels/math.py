@@ -229,9 +229,10 @@ def cos(x: Val) -> Val:
     return _sine(x, 1)
 
 
-_ANY_WIDTH = (exp, expm1, log, log1p, tanh, logistic)
+_ANY_WIDTH: Sequence[Callable[..., Val]] = (exp, expm1, log, log1p, tanh, logistic)
+_ONLY_FLOAT32: Sequence[Callable[..., Val]] = (erf, erfc, sin, cos, power)
 # By the name of the primitive. Everything else calls the C library for each lane.
 VECTOR_FUNCTIONS: dict[DType, dict[str, Callable[..., Val]]] = {
-    F32: {each.__name__: each for each in (*_ANY_WIDTH, erf, erfc, sin, cos, power)},
+    F32: {each.__name__: each for each in (*_ANY_WIDTH, *_ONLY_FLOAT32)},
     F64: {each.__name__: each for each in _ANY_WIDTH},
 }
