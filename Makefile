@@ -3,7 +3,7 @@ PYTHON ?= python3
 ARGS ?=
 ENVIRONMENTS = .venv .venv-demo .venv-bench .venv-search .venv-digits .venv-text .venv-scoring
 
-.PHONY: demo test test-tools lint bench sentence-search train-digits text-generation batch-scoring clean
+.PHONY: demo test test-tools fuzz lint bench sentence-search train-digits text-generation batch-scoring clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo/run.py build/demo
@@ -14,6 +14,14 @@ test: .venv/ready
 # Large packages, without which `make test` skips some tests. .ci/run lists the system's packages.
 test-tools: .venv/ready
 	.venv/bin/python -m pip install --quiet --disable-pip-version-check -e '.[cross,test-tools]'
+
+# About half an hour. `make fuzz SEEDS=500:600` tries only those seeds.
+SEEDS ?= 10000
+FUZZ = PYTHONPATH=tests .venv/bin/python -m fuzzing
+fuzz: .venv/ready
+	TFC_GUARD_PAGES=1 $(FUZZ) programs $(SEEDS)
+	TFC_GUARD_PAGES=1 $(FUZZ) files $(SEEDS)
+	$(FUZZ) endure
 
 lint: .venv/ready
 	.venv/bin/ruff check .

@@ -43,7 +43,7 @@ def isolated(work, seconds=60, memory=4 * 2**30):
 def _serve(work, writing, seconds, memory):
     def wind_clocks():
         signal.setitimer(signal.ITIMER_PROF, seconds)
-        signal.alarm(10 * seconds)  # A deadlock uses no CPU time.
+        signal.alarm(30 + int(10 * seconds))  # A deadlock uses no CPU time.
 
     try:
         gc.freeze()  # A collection would copy every page of the parent.

@@ -132,7 +132,7 @@ ROUNDING = (
 )
 JUMPS = (
     "{x} < {y}",
-    "{x} == {y}",
+    "tf.equal({x}, {y})",
     "tf.where({x} > {y}, {x}, {z})",
     "tf.where({x})",
     "{x}[{x} > 0]",

@@ -16,6 +16,7 @@ import tfc as tf
 from tfc.data.checksums import masked_crc32c
 from tfc.ir import limits
 from tfc.ir.text import parse
+from tfc.saved_model.tensorflow.loading import _Restorer
 
 
 def refusal(function, *arguments):
@@ -158,6 +159,10 @@ def test_a_huge_model_file(tmp_path, name):
     with (tmp_path / name).open("wb") as file:
         file.truncate(2**32)
     assert f"{name} has 4,294,967,296 bytes" in refusal(tf.saved_model.load, tmp_path)
+
+
+def test_a_huge_position_in_a_list_of_a_tensorflow_model():
+    assert "the limit is 1,000,000" in refusal(_Restorer(None)._length, {str(10**15): None})
 
 
 def test_a_huge_record(tmp_path):

@@ -12,6 +12,7 @@ from typing import Any
 from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import user_location
 from tfc.frontend.variable import Variable
+from tfc.ir import limits
 from tfc.runtime.errors import NotFoundError, UnimplementedError
 from tfc.saved_model.restored import CallableRestoredModule, RestoredModule
 from tfc.saved_model.signatures import as_signature
@@ -117,7 +118,10 @@ class _Restorer:
 
     def _length(self, children: dict[str, Any]) -> int:
         """Only the items that hold state are saved, each under its position."""
-        return max((int(key) + 1 for key in children if key.isdecimal()), default=0)
+        length = max((int(key) + 1 for key in children if key.isdecimal()), default=0)
+        if length > limits.LONGEST_SAVED_LIST:
+            raise limits.exceeded(f"a list has {length:,} items", limits.LONGEST_SAVED_LIST)
+        return length
 
     def _empty(self, number: int) -> Any:
         saved = self.model.objects[number]
