@@ -185,3 +185,12 @@ def test_set_shape_is_checked_and_keeps_the_gradient():
     assert slope([1.0, 1.0]).numpy().tolist() == [6.0, 6.0]
     with pytest.raises(tf.errors.InvalidArgumentError, match="shape"):
         slope([1.0])
+
+
+def test_a_list_with_its_own_constructor_is_refused_with_advice():
+    class Pair(list):
+        def __init__(self, first, second):
+            super().__init__([first, second])
+
+    with pytest.raises(TypeError, match=r"Pair cannot be rebuilt.*Use a plain list"):
+        tf.function(lambda pair: pair[0])(Pair(1, 2))

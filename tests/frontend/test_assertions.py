@@ -131,3 +131,8 @@ def test_enable_check_numerics_names_the_op_and_ignores_the_insides_of_composite
     finally:
         tf.debugging.disable_check_numerics()
     assert np.isnan(tf.sqrt(-1.0))
+
+
+def test_none_equal_refuses_shapes_that_do_not_broadcast():
+    with pytest.raises(tf.errors.InvalidArgumentError, match="do not broadcast"):
+        tf.debugging.assert_none_equal([1, 2], [1, 2, 3])

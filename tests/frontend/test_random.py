@@ -165,3 +165,8 @@ def test_dropout_scales_what_it_keeps_and_shares_a_mask_along_noise_shape():
 def test_bad_arguments(call, error, text):
     with pytest.raises(error, match=text):
         call()
+
+
+def test_a_noise_shape_cannot_have_more_axes_than_the_input():
+    with pytest.raises(ValueError, match="noise_shape has more axes"):
+        tf.nn.dropout(tf.ones([3]), 0.5, noise_shape=[3, 1])

@@ -77,3 +77,9 @@ def test_resizing_keeps_an_infinite_pixel_local():
     image = np.zeros([1, 16, 1], np.float32)
     image[0, 0] = np.inf
     assert not tf.image.resize(image, [1, 8], "lanczos3").numpy()[0, 2:].any()
+
+
+@pytest.mark.parametrize("make", [tf.zeros, tf.ones, lambda shape: tf.range(shape[0])])
+def test_an_eager_tensor_that_no_memory_holds_is_an_error(make):
+    with pytest.raises(tf.errors.ResourceExhaustedError):
+        make([2**50])

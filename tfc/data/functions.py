@@ -31,7 +31,7 @@ class ElementFunction:
         if not callable(python_function):
             raise TypeError(f"Expected a function of an element, but got {python_function!r}.")
         element_type = trace_type_of(element_spec)
-        body = autograph.convert(python_function, None)
+        body = autograph.convert(python_function)
 
         def on_tensors(*tensors: Tensor) -> Any:
             element = element_type.from_tensors(iter(tensors))

@@ -74,7 +74,7 @@ class Branches:
             key: self.merge(first, second, inner)
             for key, inner, first, second in carried.paired_parts(if_true, if_false, path)
         }
-        return lambda results: carried.assemble(if_true, {k: x(results) for k, x in items.items()})
+        return carried.rebuild_container(if_true, items)
 
     def _is_local(self, value: Any) -> bool:
         regions = self._regions.values()
@@ -99,7 +99,7 @@ class Branches:
             raise Mismatch("type", path, if_true, if_false)
         pairs = zip(spec.to_tensors(if_true), spec.to_tensors(if_false), strict=True)
         pieces = [self.merge(first, second, path) for first, second in pairs]
-        return lambda results: spec.from_tensors(piece(results) for piece in pieces)
+        return carried.rebuild_composite(spec, pieces)
 
     def _export(self, taken: bool, value: Any) -> Rebuild:
         """Bring a value out of one branch. The other one gives blanks in its place."""
@@ -107,16 +107,14 @@ class Branches:
             return lambda results: value
         if spec := carried.spec_of(value):
             pieces = [self._export(taken, tensor) for tensor in spec.to_tensors(value)]
-            return lambda results: spec.from_tensors(piece(results) for piece in pieces)
+            return carried.rebuild_composite(spec, pieces)
         if not isinstance(value, Arithmetic):
             items = {key: self._export(taken, item) for key, item in carried.parts(value).items()}
-            return lambda results: carried.assemble(
-                value, {key: item(results) for key, item in items.items()}
-            )
+            return carried.rebuild_container(value, items)
         with self.inside(taken):
             own = self._trace.value_of(value)
         with self.inside(not taken):
-            hidden = carried.symbols_defined_in(self._regions[taken])
+            hidden = self._regions[taken].symbols_so_far()
             other = self._trace.value_of(carried.blank(own.type, hidden))
         return self._output(own, other) if taken else self._output(other, own)
 

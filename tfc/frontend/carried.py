@@ -10,10 +10,9 @@ import numpy as np
 from tfc.frontend import nest
 from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.specs import TypeSpec
-from tfc.frontend.tensor import Arithmetic, SymbolicTensor, Tensor
+from tfc.frontend.tensor import Arithmetic, Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Symbol
-from tfc.ir.graph import Region
 from tfc.ir.types import ListType, TensorType, Type
 
 # Makes a Python value from the results of the op, once there is one.
@@ -95,6 +94,14 @@ def assemble(like: Any, items: dict[Any, Any]) -> Any:
     return nest.rebuild(like, list(items.values()))
 
 
+def rebuild_container(like: Any, items: Mapping[Any, Rebuild]) -> Rebuild:
+    return lambda results: assemble(like, {key: item(results) for key, item in items.items()})
+
+
+def rebuild_composite(spec: Any, pieces: Sequence[Rebuild]) -> Rebuild:
+    return lambda results: spec.from_tensors(piece(results) for piece in pieces)
+
+
 def paired_parts(first: Any, second: Any, path: str) -> Iterator[tuple[Any, str, Any, Any]]:
     """The key, the path and both items, for each place in two containers of one form."""
     is_alike = nest.is_nested(first) and nest.is_nested(second) and _kind(first) == _kind(second)
@@ -121,14 +128,6 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
-def is_out_of_scope(value: Any) -> bool:
-    """Whether `value` holds a tensor of a region that has been left."""
-    return any(
-        isinstance(leaf, SymbolicTensor) and leaf.region not in leaf.graph.builder.regions
-        for leaf in leaves(value)
-    )
-
-
 def as_tensor_like(value: Any, other: Any) -> Tensor:
     """`value` as a tensor. A Python number takes on the dtype of `other` if it can."""
     if isinstance(other, float | np.ndarray | np.generic):
@@ -140,17 +139,12 @@ def as_tensor_like(value: Any, other: Any) -> Tensor:
     return convert_to_tensor(value)
 
 
-def symbols_defined_in(region: Region) -> frozenset[Symbol]:
-    """Unlike `Region.local_symbols`, this may be asked of a region that will still grow."""
-    return region.defines.union(*(op.defines for op in region.ops))
-
-
 def blank(type_: Type, hidden: frozenset[Symbol]) -> Tensor:
     """Any value of this type, for a path that never reads it. `hidden` symbols are out of reach."""
     if isinstance(type_, ListType):
         return prims.list_new(prims.scalar(0, dtypes.int32), element=type_.element)
     assert isinstance(type_, TensorType)
-    filler = {dtypes.string: b"", dtypes.handle: None}.get(type_.dtype, 0)
+    filler = None if type_.dtype is dtypes.handle else dtypes.zero(type_.dtype)
     zero = prims.scalar(filler, type_.dtype)
     shape = tuple(x if hidden.isdisjoint(dims.symbols_in(x)) else 0 for x in type_.sizes or ())
     return prims.broadcast(zero, shape=shape) if shape else zero

@@ -22,7 +22,7 @@ from tfc.ir.limits import deep_recursion
 from tfc.ir.passes.refine import refine
 from tfc.ir.primitive import Primitive
 from tfc.ir.rewriter import Rewriter
-from tfc.ir.types import ReferenceType, TensorType, Type, from_pattern, static_pattern
+from tfc.ir.types import ReferenceType, TensorType, Type, from_pattern, loosened, static_pattern
 from tfc.ir.values import HostFunction
 
 WRAPPERS = Wrappers(EagerTensor, OpaqueTensor, slot_offset(EagerTensor(object()), "payload"))
@@ -91,21 +91,21 @@ class Executor:
 
     def _compile(self, arguments: Sequence[Any]) -> _Compiled:
         ranks = tuple(arguments[at].ndim for at in self._boxes)
-        key = ranks, self._takes_variables and tuple(self._aliases(arguments).items())
+        key = ranks, self._takes_variables and tuple(self.aliases(arguments).items())
         if key not in self._compiled:
             with machine.lock:
                 if key not in self._compiled:
                     self._compiled[key] = self._specialize(arguments)
         return self._compiled[key]
 
-    def _aliases(self, arguments: Sequence[Any]) -> dict[int, int]:
+    def aliases(self, arguments: Sequence[Any]) -> dict[int, int]:
         everything, first = [*arguments, *payloads(self.captures)], {}  # type: ignore[var-annotated]
         earliest = {at: first.setdefault(id(everything[at]), at) for at in self._variables}
         return {at: original for at, original in earliest.items() if original != at}
 
     @deep_recursion()
     def _specialize(self, arguments: Sequence[Any]) -> _Compiled:
-        aliases = self._aliases(arguments)
+        aliases = self.aliases(arguments)
         ranked = {
             at: from_pattern(self._types[at].dtype, (None,) * arguments[at].ndim)
             for at in self._boxes
@@ -129,9 +129,8 @@ def specialize(
     aliases: Mapping[int, int] | None = None,
 ) -> Function:
     """What the passes start from in a call. `given` has the types of some of the parameters."""
-    types = [
-        _own_symbols((given or {}).get(at, x.type)) for at, x in enumerate(function.parameters)
-    ]
+    # Nothing checks that two arguments agree in a size, so compiled code must not assume it.
+    types = [loosened((given or {}).get(at, x.type)) for at, x in enumerate(function.parameters)]
     types[len(types) - len(captures) :] = [capture.type for capture in captures]
     for parameter, type_ in zip(function.parameters, types, strict=True):
         if isinstance(type_, TensorType) and type_.sizes is None:
@@ -146,13 +145,6 @@ def specialize(
 def _constants(function: Function, captures: Sequence[Tensor]) -> dict[int, np.ndarray]:
     numbered = enumerate(captures, len(function.parameters) - len(captures))
     return {at: capture.payload for at, capture in numbered if type(capture) is EagerTensor}
-
-
-def _own_symbols(type_: Type) -> Type:
-    """Nothing checks that two arguments agree in a size, so compiled code must not assume it."""
-    return (
-        from_pattern(type_.dtype, static_pattern(type_)) if isinstance(type_, TensorType) else type_
-    )
 
 
 class _DeferToRunTime(Rewriter):
@@ -184,15 +176,16 @@ class _LateOp:
         attempts = (ranks, self.known), (shapes, self.known), (shapes, small)
         for number, (patterns, values) in enumerate(attempts):
             key = number, *patterns, *(None if x is None else x.tobytes() for x in values)
-            if key not in self.variants:
-                if len(self.variants) >= self._MOST_VARIANTS:
-                    self.variants = {}
+            variants = self.variants  # Another thread may replace them meanwhile.
+            if key not in variants:
+                if len(variants) >= self._MOST_VARIANTS:
+                    variants = self.variants = {}
                 types = [
                     from_pattern(dtypes.BY_NUMPY[x.dtype], shape)
                     for x, shape in zip(arrays, patterns, strict=True)
                 ]
-                self.variants[key] = self._compose(types, values, may_wait=values is not small)
-            if executor := self.variants.get(key):
+                variants[key] = self._compose(types, values, may_wait=values is not small)
+            if executor := variants[key]:
                 return payloads(executor.run(list(map(EagerTensor, arrays))))
         raise AssertionError("The last attempt either succeeds or raises.")
 

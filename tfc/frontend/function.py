@@ -120,7 +120,11 @@ def function(  # type: ignore[misc]
     experimental_autograph_options: Any = None,
     experimental_relax_shapes: bool | None = None,
 ) -> Any:
-    """Compile a Python function. `jit_compile` changes nothing, because tfc always compiles."""
+    """Compile a Python function.
+
+    `jit_compile` and `experimental_autograph_options` change nothing: tfc always compiles, and
+    every feature of AutoGraph is always on.
+    """
     if input_signature is not None:
         if not isinstance(input_signature, list | tuple) or not all(
             isinstance(spec, TypeSpec) for spec in nest.flatten(input_signature)
@@ -128,7 +132,7 @@ def function(  # type: ignore[misc]
             raise TypeError(f"input_signature must be a list of specs, not {input_signature!r}.")
         input_signature = tuple(input_signature)
     relax = reduce_retracing or bool(experimental_relax_shapes)
-    options = Options(input_signature, autograph, relax, experimental_autograph_options)
+    options = Options(input_signature, autograph, relax)
 
     def decorate(python_function: Callable[..., Any]) -> PolymorphicFunction:
         if not callable(python_function):

@@ -14,7 +14,7 @@ from tfc.ir.builder import Builder
 from tfc.ir.graph import Function, Region, Value
 from tfc.ir.known import LARGEST_KNOWN
 from tfc.ir.primitive import Primitive, emitting_to
-from tfc.ir.types import TensorType, Type, dims_of, from_pattern, static_pattern
+from tfc.ir.types import Type, dims_of, loosened
 
 
 class Trace:
@@ -49,8 +49,7 @@ class Trace:
 
     def parameter(self, type_: Type, name: str = "") -> SymbolicTensor:
         """A new parameter. It takes only the static sizes of `type_`."""
-        if isinstance(type_, TensorType):
-            type_ = from_pattern(type_.dtype, static_pattern(type_))
+        type_ = loosened(type_)
         self.body.defines |= dims.symbols_in(dims_of(type_))
         self.body.parameters.append(Value(type_, name=name))
         return SymbolicTensor(self.body.parameters[-1], self, self.body)
@@ -89,7 +88,8 @@ class Trace:
         """Call this while the trace is still active. Captures follow the other parameters."""
         self.body.results = [self.value_of(result) for result in results]
         captured = [self._captured[id(tensor)].value for tensor in self.captures]
-        own = [parameter for parameter in self.body.parameters if parameter not in set(captured)]
+        from_outside = set(captured)
+        own = [parameter for parameter in self.body.parameters if parameter not in from_outside]
         self.body.parameters = own + captured
         return Function(self.name, self.body)
 

@@ -13,9 +13,9 @@ from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.shape import TensorShape, pattern_of
 from tfc.frontend.specs import TypeSpec
 from tfc.frontend.tensor import Arithmetic, SymbolicTensor, Tensor
-from tfc.ir import dims, prims
-from tfc.ir.graph import Region, Value
-from tfc.ir.types import TensorType, Type, dims_of, from_pattern, static_pattern
+from tfc.ir import prims
+from tfc.ir.graph import Region, Value, symbols_of
+from tfc.ir.types import TensorType, Type, from_pattern, loosened, static_pattern
 
 
 @dataclass
@@ -54,9 +54,7 @@ class Loop:
         return initial
 
     def _add_slot(self, initial: Tensor, like: Type | None = None) -> _Slot:
-        type_ = like or initial.type
-        if isinstance(type_, TensorType):
-            type_ = from_pattern(type_.dtype, static_pattern(type_))
+        type_ = loosened(like or initial.type)
         parameter = SymbolicTensor(Value(type_), self._trace, self._region)
         slot = _Slot(len(self._slots), initial, parameter, parameter.value)
         self._region.parameters.append(parameter.value)
@@ -65,14 +63,13 @@ class Loop:
         return slot
 
     def _define_symbols(self) -> None:
-        shapes = tuple(dims_of(parameter.type) for parameter in self._region.parameters)
-        self._region.defines = dims.symbols_in(shapes)
+        self._region.defines = symbols_of(self._region.parameters)
 
     def is_read(self, stand_in: Any) -> bool:
         """Whether the body so far depends on something that `carry` returned."""
         slots = [self._slots[id(x)] for x in carried.leaves(stand_in) if id(x) in self._slots]
         values = {self._region.parameters[slot.position] for slot in slots}
-        symbols = dims.symbols_in(tuple(dims_of(value.type) for value in values))
+        symbols = symbols_of(values)
         return any(
             not (values.isdisjoint(op.inputs) and symbols.isdisjoint(op.symbols))
             for op in self._region.ops
@@ -106,15 +103,13 @@ class Loop:
                 raise Mismatch("type", path, stand_in, later)
             pairs = zip(spec.to_tensors(stand_in), spec.to_tensors(later), strict=True)
             pieces = [self.update(first, second, path) for first, second in pairs]
-            return lambda results: spec.from_tensors(piece(results) for piece in pieces)
+            return carried.rebuild_composite(spec, pieces)
         if nest.is_nested(stand_in):
             items = {
                 key: self.update(first, second, inner)
                 for key, inner, first, second in carried.paired_parts(stand_in, later, path)
             }
-            return lambda results: carried.assemble(
-                stand_in, {key: item(results) for key, item in items.items()}
-            )
+            return carried.rebuild_container(stand_in, items)
         if not carried.is_same(stand_in, later):
             raise Mismatch("value", path, stand_in, later)
         return lambda results: stand_in
@@ -141,14 +136,12 @@ class Loop:
             return lambda results: value
         if spec := carried.spec_of(value):
             pieces = list(map(self.export, spec.to_tensors(value)))
-            return lambda results: spec.from_tensors(piece(results) for piece in pieces)
+            return carried.rebuild_composite(spec, pieces)
         if not isinstance(value, Arithmetic):
             items = {key: self.export(item) for key, item in carried.parts(value).items()}
-            return lambda results: carried.assemble(
-                value, {key: item(results) for key, item in items.items()}
-            )
+            return carried.rebuild_container(value, items)
         assert isinstance(value, SymbolicTensor)
-        hidden = carried.symbols_defined_in(self._region)
+        hidden = self._region.symbols_so_far()
         slot = self._add_slot(carried.blank(value.type, hidden), value.type)
         slot.later = value.value
         return lambda results: results[slot.position]

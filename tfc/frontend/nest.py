@@ -65,13 +65,23 @@ def rebuild(like: Any, items: Sequence[Any]) -> Any:
         return list(items)
     if is_record(like):
         return put_together(type(like), take_apart(like)[0], items)
-    return type(like)(*items) if is_namedtuple(like) else type(like)(items)
+    return type(like)(*items) if is_namedtuple(like) else _construct(like, items)
 
 
 def mapping_like(like: Any, items: dict[Any, Any]) -> Any:
     if isinstance(like, collections.defaultdict):
         return collections.defaultdict(like.default_factory, items)
-    return type(like)(items)
+    return _construct(like, items)
+
+
+def _construct(like: Any, items: Any) -> Any:
+    try:
+        return type(like)(items)
+    except TypeError as error:
+        raise TypeError(
+            f"{type(like).__name__} cannot be rebuilt from its items ({error}). Use a plain list, "
+            "tuple or dict, or give the class __tf_flatten__ and __tf_unflatten__."
+        ) from None
 
 
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:

@@ -303,7 +303,6 @@ class TensorArray:
 
         measured = _repeat(self.size(), self._if_written(measure), [zero] * len(shape))
         sizes = [x if known is None else known for x, known in zip(measured, shape, strict=True)]
-        filler = b"" if self.dtype is dtypes.string else 0
 
         def place(position: Tensor, state: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
             start, joined = state
@@ -312,7 +311,7 @@ class TensorArray:
             joined = prims.scatter(joined, rows, entry, axis=0, combine="replace")
             return start + row_count(entry), joined
 
-        empty = prims.full(as_shape(sizes), filler, self.dtype)
+        empty = prims.full(as_shape(sizes), dtypes.zero(self.dtype), self.dtype)
         return _repeat(self.size(), self._if_written(place), (zero, empty))[1]
 
     def _if_written(self, step: Callable[[Tensor, Any], Any]) -> Callable[[Tensor, Any], Any]:

@@ -53,7 +53,7 @@ def trace_function(
         output = trace_type_of(results)
         function = trace.finish(output.to_tensors(results))
     trace.arguments.clear()  # A tensor that outlives the trace must not keep these alive.
-    captures = {id(tensor): _capture_spec(tensor) for tensor in trace.captures}
+    captures = {id(tensor): capture_spec(tensor) for tensor in trace.captures}
     function_type = FunctionType.constrain(signature, inputs.items, output, captures)
     concrete = ConcreteFunction(function, function_type, trace.captures, trace.used_variables)
     return concrete, trace.created_variables
@@ -79,7 +79,7 @@ def _in_call_order(trace: Trace, tensors: Sequence[Tensor]) -> list[Value]:
     return values
 
 
-def _capture_spec(tensor: Tensor) -> Any:
+def capture_spec(tensor: Tensor) -> Any:
     content = getattr(tensor.type, "content", None)
     return TensorSpec(content.shape, content.dtype) if content else TensorSpec.from_tensor(tensor)
 

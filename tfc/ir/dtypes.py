@@ -103,6 +103,11 @@ _BY_SPELLING: dict[object, DType] = {
 }
 
 
+def zero(dtype: DType) -> Any:
+    """What an element is where nothing was written: zero, false or the empty string."""
+    return b"" if dtype is string else 0
+
+
 def as_dtype(type_value: Any) -> DType:
     """The DType for a name, a NumPy dtype, a Python type or a `DataType` number."""
     if isinstance(type_value, DType):

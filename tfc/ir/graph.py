@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -60,6 +60,11 @@ class Value:
 
     def __repr__(self) -> str:
         return f"<{self.name or (self.producer and self.producer.primitive)}: {self.type}>"
+
+
+def symbols_of(values: Iterable[Value]) -> frozenset[Symbol]:
+    """The symbols in the types of `values`."""
+    return symbols_in(tuple(dims_of(value.type) for value in values))
 
 
 @dataclass(eq=False, repr=False)
@@ -152,14 +157,16 @@ class Region:
         used = [*(value for op in self.ops for value in op.inputs), *self.results]
         return tuple(dict.fromkeys(value for value in used if value not in own))
 
-    @cached_property
-    def local_symbols(self) -> frozenset[Symbol]:
+    def symbols_so_far(self) -> frozenset[Symbol]:
+        """The symbols that it defines. It may still grow, unlike for `local_symbols`."""
         return self.defines.union(*(op.defines for op in self.ops))
+
+    local_symbols = cached_property(symbols_so_far)
 
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
         """The symbols that it takes from outside."""
-        edges = symbols_in(tuple(dims_of(x.type) for x in (*self.parameters, *self.results)))
+        edges = symbols_of((*self.parameters, *self.results))
         return edges.union(*(op.symbols for op in self.ops)) - self.local_symbols
 
 

@@ -100,6 +100,13 @@ def static_pattern(type_: TensorType) -> tuple[int | None, ...] | None:
     return tuple(size if isinstance(size, int) else None for size in type_.sizes)
 
 
+def loosened(type_: Type) -> Type:
+    """The type with a new symbol for each size that is not static."""
+    if isinstance(type_, TensorType):
+        return from_pattern(type_.dtype, static_pattern(type_))
+    return type_
+
+
 def join(a: Type, b: Type, hidden: frozenset[Symbol] = frozenset()) -> Type:
     """The most specific type that holds both, and mentions none of the `hidden` symbols."""
     if not (isinstance(a, TensorType) and isinstance(b, TensorType) and a.dtype is b.dtype):

@@ -10,15 +10,10 @@ from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.static import normalize_axis
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dtypes, prims
-from tfc.ops.casts import cast
+from tfc.ops.casts import cast, widened
 from tfc.ops.elementwise import as_floats
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
-
-
-def widened(x: Tensor) -> Tensor:
-    """float16 as float32, so that a composite op rounds once, at its end."""
-    return cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
 
 
 def _rectify(x: Tensor) -> Tensor:

@@ -100,12 +100,16 @@ def _demand_elementwise(
     demand(f"debugging.{name}", holds, explain)
 
 
+# Unlike `==` and `!=`, these refuse shapes that do not broadcast.
+_EQUALITIES = {"==": operators.equal, "!=": operators.not_equal}
+
+
 def _binary(name: str, symbol: str) -> Callable[..., None]:
     def assertion(
         x: Any, y: Any, message: Any = None, summarize: int | None = None, name: str | None = None
     ) -> None:
         x, y = convert_together(x, y)
-        holds = operators.OPERATORS[symbol](x, y)
+        holds = _EQUALITIES.get(symbol, operators.OPERATORS[symbol])(x, y)
         _demand_elementwise(assertion.__name__, holds, claim, message, summarize, x=x, y=y)
 
     claim = f"x {symbol} y"

@@ -26,6 +26,11 @@ def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     return x if x.dtype is dtype else prims.cast(x, dtype=dtype)
 
 
+def widened(x: Tensor) -> Tensor:
+    """float16 as float32, so that a composite op rounds once, at its end."""
+    return cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
+
+
 @op("saturate_cast")
 def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
     """Like `cast`, but a value beyond the range of `dtype` becomes the nearest one within it."""

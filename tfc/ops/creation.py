@@ -48,7 +48,7 @@ def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Cons
 
 def zero_of(dtype: DType) -> Tensor:
     """A scalar zero, false or empty string."""
-    return prims.scalar(b"" if dtype is dtypes.string else 0, dtype)
+    return prims.scalar(dtypes.zero(dtype), dtype)
 
 
 def _one_of(dtype: DType) -> Tensor:

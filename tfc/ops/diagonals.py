@@ -7,9 +7,9 @@ from typing import Any
 
 from tfc.frontend.composite import op
 from tfc.frontend.conversion import convert_to_tensor, convert_together
-from tfc.frontend.indexing import positions_along
+from tfc.frontend.indexing import is_negative, positions_along
 from tfc.frontend.operators import stretch
-from tfc.frontend.static import as_dim, as_dims, static_size
+from tfc.frontend.static import as_dim, as_dims, as_scalar, static_size
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim, Shape
@@ -105,11 +105,8 @@ def _take_cells(x: Tensor, batch: Shape, cells: Tensor, inside: Tensor, other: T
 
 def _padding(value: Any, like: Tensor) -> Tensor:
     if type(value) is int and value == 0:  # The default serves bools and strings too.
-        return prims.scalar(b"" if like.dtype is dtypes.string else 0, like)
-    padding = convert_to_tensor(value, like.dtype)
-    if padding.type.rank:
-        raise ShapeError(f"padding_value must be a scalar, but has the shape {padding.shape}")
-    return padding
+        return prims.scalar(dtypes.zero(like.dtype), like)
+    return as_scalar(convert_to_tensor(value, like.dtype), "padding_value")
 
 
 @op("linalg.diag")
@@ -133,7 +130,7 @@ def diag(
         raise ShapeError(f"the diagonals need rank {packed_rank} or more, not {len(shape)}")
     least = shape[-1] - dims.minimum(high, 0), shape[-1] + dims.maximum(low, 0)
     given = as_dim(num_rows), as_dim(num_cols)
-    is_free = [dims.clamp(-size, 0, 1) for size in given]  # 1 for the default of -1, and else 0.
+    is_free = [is_negative(size) for size in given]  # 1 for the default of -1, and else 0.
     square = is_free[0] * is_free[1] * dims.maximum(*least)
     rows, columns = (
         dims.maximum(size, dims.maximum(square, free * smallest))

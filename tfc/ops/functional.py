@@ -100,7 +100,7 @@ class _Rows:
                 f"{describe(mismatch.first)}, and then fn returns {describe(mismatch.second)}."
             ) from None
         filled, _ = loop.update(lists, written), loop.update(done, later)
-        results, hidden = loop.finish(start < count, again), carried.symbols_defined_in(body)
+        results, hidden = loop.finish(start < count, again), body.symbols_so_far()
         pairs = zip(filled(results), outputs, strict=True)
         return last_state(results), [self._stacked(items, x, hidden) for items, x in pairs]
 

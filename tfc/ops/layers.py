@@ -11,8 +11,7 @@ from tfc.frontend.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require_same_shape
-from tfc.ops.activations import widened
-from tfc.ops.casts import cast
+from tfc.ops.casts import cast, widened
 from tfc.ops.elementwise import rsqrt
 from tfc.ops.gathering import as_indices, gather
 from tfc.ops.joining import concat
@@ -64,9 +63,8 @@ def moments(
     mean = reduce_mean(x, axes, keepdims=True)
     deviation = x - prims.stop_gradient(mean)  # Deviations sum to zero, and so would that term.
     variance = reduce_mean(deviation * deviation, axes, keepdims)
-    return cast(prims.reshape(mean, shape=variance.type.shape), given.dtype), cast(
-        variance, given.dtype
-    )
+    mean = prims.reshape(mean, shape=variance.type.shape)
+    return cast(mean, given.dtype), cast(variance, given.dtype)
 
 
 @op("nn.batch_normalization")

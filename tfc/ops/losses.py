@@ -14,8 +14,8 @@ from tfc.frontend.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require_same_shape
-from tfc.ops.activations import log_softmax, widened
-from tfc.ops.casts import cast
+from tfc.ops.activations import log_softmax
+from tfc.ops.casts import cast, widened
 from tfc.ops.elementwise import as_floats
 from tfc.ops.gathering import as_indices
 from tfc.ops.reductions import reduce_sum

@@ -10,8 +10,7 @@ from tfc.frontend.tensor import Tensor
 from tfc.ir import dims, prims
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require_at_least
-from tfc.ops.activations import widened
-from tfc.ops.casts import cast
+from tfc.ops.casts import cast, widened
 from tfc.ops.elementwise import as_floats
 from tfc.ops.windowing import Layout, pad_image
 
@@ -44,10 +43,8 @@ def _pool(
         image = prims.reshape(image, shape=(*image.type.shape, 1))
 
     def reduced(operand: Tensor) -> Tensor:
-        padded, rank = (
-            pad_image(operand, widths, prims.identity(combine, operand.dtype)),
-            len(widths),
-        )
+        padded = pad_image(operand, widths, prims.identity(combine, operand.dtype))
+        rank = len(widths)
         return prims.reduce_window(
             padded,
             window=window[:rank],

@@ -249,6 +249,8 @@ def _dropout(key: Tensor, x: Any, rate: Any, noise_shape: Any) -> Tensor:
     check((rate >= 0) & (rate < 1), "the rate must lie in [0, 1), but is ", rate)
     shape = x.type.shape
     if noise_shape is not None and not is_tensor(noise_shape):
+        if len(noise_shape) > len(shape):
+            raise ShapeError(f"noise_shape has more axes than the input's {len(shape)}")
         own = shape[len(shape) - len(noise_shape) :]
         pairs = zip(noise_shape, own, strict=False)
         noise_shape = [size if wanted is None else wanted for wanted, size in pairs]

@@ -8,7 +8,7 @@ from tfc.frontend.checks import check, check_indices
 from tfc.frontend.composite import op
 from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.indexing import positions_along
-from tfc.frontend.static import as_dim, static_value
+from tfc.frontend.static import as_dim, as_size, static_value
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim
@@ -23,12 +23,6 @@ def _ids(value: Any) -> Tensor:
     ids = convert_to_tensor(value, dtype_hint=dtypes.int64)
     require_dtype(dtypes.INTEGERS, ids.type)
     return cast(ids, dtypes.int64)
-
-
-def _size(value: Any, what: str) -> Dim:
-    size = as_dim(value)
-    require_at_least(size, 0, f"{what} is ", size, ", but may not be negative")
-    return dims.maximum(size, 0)
 
 
 def _check_not_negative(ids: Tensor, what: str) -> None:
@@ -104,7 +98,7 @@ def segment_min(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
 
 def _unsorted_segments(data: Any, segment_ids: Any, num_segments: Any, combine: str) -> Tensor:
     x, ids = convert_to_tensor(data), _ids(segment_ids)
-    count = _size(num_segments, "num_segments")
+    count = as_size(num_segments, "num_segments")
     prims.require_combiner(combine, x.type)
     largest = reduce_max(ids)
     in_range = largest < prims.from_dim(count)
@@ -177,10 +171,10 @@ def bincount(
         raise ValueError(f"The axis of tf.math.bincount must be None, 0 or -1, not {axis}.")
     _check_not_negative(ids, "the values")
     shape, count = ids.type.shape, _count_needed(ids)
-    least = 0 if minlength is None else _size(minlength, "minlength")
+    least = 0 if minlength is None else as_size(minlength, "minlength")
     count = dims.maximum(count, least)
     if maxlength is not None:
-        most = _size(maxlength, "maxlength")
+        most = as_size(maxlength, "maxlength")
         require_at_least(most, least, "maxlength is ", most, ", but minlength is ", least)
         count = dims.minimum(count, most)
     amounts = _amounts(weights, ids, dtype)
@@ -227,7 +221,7 @@ def confusion_matrix(
     if num_classes is None:
         count = dims.maximum(_count_needed(actual), _count_needed(predicted))
     else:
-        count = _size(num_classes, "num_classes")
+        count = as_size(num_classes, "num_classes")
     check_indices(actual, count, "label")
     check_indices(predicted, count, "prediction")
     cells = prims.add(actual * prims.from_dim(count), predicted)

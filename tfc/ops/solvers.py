@@ -13,7 +13,7 @@ from tfc.frontend.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Shape
 from tfc.ir.requirements import require_dtype, require_equal
-from tfc.ops.casts import cast
+from tfc.ops.casts import cast, widened
 from tfc.ops.diagonals import as_matrices, band_part, diag, diag_part, matrix_transpose
 from tfc.ops.elementwise import as_floats, is_finite
 from tfc.ops.factorizations import cholesky_factors, eliminate, substitute
@@ -37,8 +37,7 @@ def _square(value: Any) -> Tensor:
 def _stack(x: Tensor) -> Tensor:
     """With exactly one batch axis, and precise enough to factorize."""
     *batch, rows, columns = x.type.shape
-    wide = cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
-    return prims.reshape(wide, shape=(dims.product(batch), rows, columns))
+    return prims.reshape(widened(x), shape=(dims.product(batch), rows, columns))
 
 
 def _unstack(stacked: Tensor, batch: Shape, like: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from tfc.frontend.conversion import convert_to_tensor
 from tfc.frontend.operators import stretch
 from tfc.frontend.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
+from tfc.ops.casts import widened
 
 _LARGEST_POWER = 308
 _POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(_LARGEST_POWER + 1)])
@@ -81,8 +82,7 @@ def _elements(x: Tensor, quoted: bool) -> Tensor:
     if not x.dtype.is_floating:
         whole = prims.cast(x, dtype=dtypes.int32) if x.dtype.is_bool else x
         return prims.format_number(whole, conversion="%d")
-    if x.dtype is dtypes.float16:
-        x = prims.cast(x, dtype=dtypes.float32)
+    x = widened(x)
     few, enough = (15, 17) if x.dtype is dtypes.float64 else (6, 9)
     short, long = (prims.format_number(x, conversion=f"%.{digits}g") for digits in (few, enough))
     return prims.select(_survives_rounding(x, few), short, long)

@@ -17,7 +17,7 @@ from tfc.frontend.function_type import FunctionType
 from tfc.frontend.python_types import trace_type_of
 from tfc.frontend.specs import TensorSpec, VariableSpec
 from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor, handle_to
-from tfc.frontend.tracing import _capture_spec
+from tfc.frontend.tracing import capture_spec
 from tfc.frontend.variable import Variable
 from tfc.ir.graph import Function, Value
 from tfc.ir.text import ParseError, parse
@@ -149,7 +149,7 @@ class _Restorer:
         handles = [each.handle if isinstance(each, Variable) else each for each in captured]
         function_type = FunctionType(
             structures.decode_parameters(node["parameters"]),
-            {id(handle): _capture_spec(handle) for handle in handles},
+            {id(handle): capture_spec(handle) for handle in handles},
             return_annotation=trace_type_of(structures.decode(node["output"])),
         )
         # Compiled code takes the manifest's word for these types, so they must be the IR's own.

@@ -24,8 +24,8 @@ _NOT_CONVERTED = (
 )
 
 
-def convert(function: Callable[..., Any], features: Any = None) -> Callable[..., Any]:
-    """`function`, converted whenever it is called in a trace. Every feature is always on."""
+def convert(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function`, converted whenever it is called in a trace."""
 
     @functools.wraps(function, updated=())
     def traced(*args: Any, **kwargs: Any) -> Any:

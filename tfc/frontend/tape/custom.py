@@ -22,12 +22,13 @@ from tfc.frontend.tensor import Tensor
 from tfc.frontend.variable import Variable
 from tfc.ir import dtypes, prims
 from tfc.ir.autodiff.cotangents import Cotangents, cotangent_type, is_differentiable, zeros_like
-from tfc.ir.autodiff.residuals import loosened, outline
+from tfc.ir.autodiff.residuals import outline
 from tfc.ir.autodiff.staging import Stage
 from tfc.ir.autodiff.steps import Step, chosen, mask_of
 from tfc.ir.errors import ShapeError
 from tfc.ir.graph import Region, Value
 from tfc.ir.primitive import emitting_to
+from tfc.ir.types import loosened
 from tfc.runtime.errors import INVALID_ARGUMENT
 
 

@@ -8,9 +8,9 @@ from typing import Any
 from tfc.frontend.context import context
 from tfc.frontend.tensor import Tensor
 from tfc.ir import prims
-from tfc.ir.autodiff.residuals import loosened
-from tfc.ir.autodiff.staging import count_down, is_positive, symbols_of
-from tfc.ir.graph import Function, Region, Value
+from tfc.ir.autodiff.staging import count_down, is_positive
+from tfc.ir.graph import Function, Region, Value, symbols_of
+from tfc.ir.types import loosened
 
 
 class TensorStaging:

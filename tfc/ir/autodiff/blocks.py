@@ -17,10 +17,10 @@ from tfc.ir import prims
 from tfc.ir.autodiff.cotangents import Cotangents, cotangent_type, is_box
 from tfc.ir.autodiff.dependencies import application_of, dependencies
 from tfc.ir.autodiff.residuals import Residuals
-from tfc.ir.autodiff.staging import Stage, pruned, symbols_of
+from tfc.ir.autodiff.staging import Stage, pruned
 from tfc.ir.autodiff.steps import Step, chosen, mask_of, sweep, union
 from tfc.ir.dims import Symbol
-from tfc.ir.graph import Op, Region, Value
+from tfc.ir.graph import Op, Region, Value, symbols_of
 from tfc.ir.primitive import Primitive
 
 # Saving the operand of one of these is never worse than saving its result.
@@ -161,7 +161,7 @@ class Block:
                 recomputed.append(op)
         own = [*region.parameters, *(result for op in region.ops for result in op.results)]
         own = [value for value in own if value in needs.values]
-        symbols = needs.symbols & region.defines.union(*(op.defines for op in region.ops))
+        symbols = needs.symbols & region.symbols_so_far()
         for value in own:
             del needs.values[value]
         needs.symbols -= symbols

@@ -12,7 +12,7 @@ from typing import Any
 
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.autodiff.blocks import Block, Rebuilt, Scope, origin
-from tfc.ir.autodiff.cotangents import Cotangents, blank, cotangent_type, zeros_like
+from tfc.ir.autodiff.cotangents import Cotangents, cotangent_type, zeros_like
 from tfc.ir.autodiff.dependencies import dependencies
 from tfc.ir.autodiff.list_cotangents import empty_list
 from tfc.ir.autodiff.steps import chosen, mask_of, union
@@ -98,7 +98,7 @@ def _stand_in(value: Value) -> Value:
     dtype, sizes = value.type.dtype, static_pattern(value.type) or ()
     # One empty axis is enough. The others keep their static sizes.
     shape = tuple(size if axis and size else 0 for axis, size in enumerate(sizes))
-    return prims.full(shape, blank(dtype), dtype)
+    return prims.full(shape, dtypes.zero(dtype), dtype)
 
 
 class Loop(Rebuilt):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from tfc.ir import prims
+from tfc.ir import dtypes, prims
 from tfc.ir.autodiff.list_cotangents import add_lists, empty_list
 from tfc.ir.autodiff.staging import Staging
 from tfc.ir.dtypes import DType
@@ -42,11 +42,7 @@ def full_like(x: Any, fill: Any) -> Any:
 def zeros_like(x: Any) -> Any:
     if isinstance(x.type, ListType):
         return empty_list(x.type.element)
-    return full_like(x, blank(cotangent_type(x.type).dtype))
-
-
-def blank(dtype: DType) -> Any:
-    return b"" if dtype.kind == "string" else 0
+    return full_like(x, dtypes.zero(cotangent_type(x.type).dtype))
 
 
 def conform(value: Any, type_: Type) -> Any:

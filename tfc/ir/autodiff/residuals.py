@@ -7,21 +7,18 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from tfc.ir import dims, prims
 from tfc.ir.autodiff.cotangents import conform
-from tfc.ir.autodiff.staging import Stage, pruned, symbols_of
+from tfc.ir.autodiff.staging import Stage, pruned
 from tfc.ir.dims import Dim, Symbol
-from tfc.ir.graph import Function, Op, Region, Value
-from tfc.ir.types import TensorType, Type, dims_of, from_pattern, static_pattern, substitute_type
+from tfc.ir.graph import Function, Op, Region, Value, symbols_of
+from tfc.ir.types import (
+    dims_of,
+    loosened,
+    substitute_type,
+)
 
 
 def in_order(symbols: Iterable[Symbol]) -> list[Symbol]:
     return sorted(symbols, key=lambda symbol: symbol.serial)
-
-
-def loosened(type_: Type) -> Type:
-    """The type with a new symbol for each size that is not static."""
-    if isinstance(type_, TensorType):
-        return from_pattern(type_.dtype, static_pattern(type_))
-    return type_
 
 
 class Residuals:

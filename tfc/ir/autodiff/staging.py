@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from tfc.ir import dims, prims
+from tfc.ir import prims
 from tfc.ir.dims import Dim, Symbol
-from tfc.ir.graph import Function, Op, Region, Value
+from tfc.ir.graph import Function, Op, Region, Value, symbols_of
 from tfc.ir.primitive import Effect
 from tfc.ir.rewriter import Rewriter, build_loop_body
-from tfc.ir.types import dims_of
 
 
 class Staging(Protocol):
@@ -76,10 +75,6 @@ class Stage(Rewriter):
             return self.copy_ops(region)
         finally:
             self.values, self.symbols, self.location = saved
-
-
-def symbols_of(values: Sequence[Value]) -> frozenset[Symbol]:
-    return dims.symbols_in(tuple(dims_of(value.type) for value in values))
 
 
 def pruned(region: Region, before: Sequence[Op] = ()) -> Region:

@@ -37,7 +37,7 @@ def _check_index(items: ListValue, index: np.ndarray, grow: bool = False) -> int
 
 
 def _zeros(shape: Any, dtype: DType) -> np.ndarray:
-    return np.full(shape, b"" if dtype is dtypes.string else 0, dtype.numpy)
+    return np.full(shape, dtypes.zero(dtype), dtype.numpy)
 
 
 @primitive(effects=Effect.MAY_FAIL)
