@@ -73,6 +73,10 @@ def test_a_variant_reads_as_the_clean_file(read, data):
         ("1.5x\n2\n", VECTOR, "line 1, column 1 is '1.5x'"),
         ("NA,NA\n1,2\n", MATRIX, "line 1, column 1 has no value"),
         ("1,,3\n4,5,6\n", MATRIX, "line 1, column 2 has no value"),
+        ("1,,3\n4,,6\n", MATRIX, "line 1, column 2 has no value"),
+        ("price\npending\n2\n", VECTOR, "line 2 is ambiguous: 'pending'"),
+        ("about 5\n2\n", VECTOR, "line 1 is ambiguous"),
+        ('1\n""\n2\n', VECTOR, "line 2 has no value"),
         ("1,2\n3\n5,6\n", MATRIX, "line 2: found 1 field, but the table has 2"),
         ("1,2\n3,4,5\n5,6\n", MATRIX, "line 2: found 3 fields"),
         ("1,2\n3,4\nTotal,6\n", MATRIX, "line 3, column 1 is 'Total'"),
@@ -92,6 +96,7 @@ def test_options_settle_doubts(read):
     assert read("1,234;5\n", decimal="point").tolist() == [[1234, 5]]
     assert read("1,250;5\n", decimal="comma").tolist() == [[1.25, 5]]
     assert read("1,5\n2,5\n", VECTOR, decimal="comma").tolist() == [1.5, 2.5]
+    assert read("Sales\nin 2024\n1\n2\n", VECTOR, header=True).tolist() == [1, 2]
     assert read("0,1\n0.5,1.5\n", header=True).tolist() == [[0.5, 1.5]]
     assert read("0,1\n0.5,1.5\n", header=False).tolist() == [[0, 1], [0.5, 1.5]]
 

@@ -67,7 +67,10 @@ def split_rows(origin: str, text: str, separator: str, keeps_spaces: bool = Fals
     rows, line = [], 1
     try:
         for fields in reader:
-            if "".join(fields).strip():
+            is_empty_cell = lines[line - 1].strip() == '""'  # Unlike an empty line, it is a value.
+            if is_empty_cell and not keeps_spaces:
+                raise click.ClickException(f"{origin}, line {line} has no value. Write nan.")
+            if is_empty_cell or "".join(fields).strip():
                 rows.append(Row(line, fields))
             line = reader.line_num + 1
     except csv.Error as error:
@@ -113,9 +116,22 @@ def rows_above_numbers(origin: str, rows: Sequence[Row], header: bool | None) ->
         return count + 1
     if header is None and not count:
         _refuse_numbered_header(origin, rows)
+    if header is None and count and width == 1:
+        _refuse_doubtful_name(origin, rows[:count])
     if header is False and count and len(rows[count - 1].filled) >= width:
         return count - 1
     return count
+
+
+def _refuse_doubtful_name(origin: str, above: Sequence[Row]) -> None:
+    """In a single column, nothing else tells a header from a first value that is faulty."""
+    *titles, last = above
+    follows = any(x.line + 1 == last.line and not _is_comment(x.fields[0]) for x in titles)
+    if not _is_comment(last.fields[0]) and (follows or re.search(r"\b\d", last.filled[0])):
+        raise click.ClickException(
+            f"{origin}, line {last.line} is ambiguous: {last.filled[0][:60]!r} may be the column's "
+            "name or a faulty value. Give --header, or correct it."
+        )
 
 
 def _refuse_numbered_header(origin: str, rows: Sequence[Row]) -> None:

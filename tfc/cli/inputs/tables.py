@@ -112,7 +112,7 @@ class _Table:
         if header is None and rows[0].names != [wanted.name.casefold()]:
             self.refuse(
                 rows[0],
-                f"{rows[0].filled[0][:60]!r} is ambiguous: it may be text or a column's name. "
+                f"{rows[0].fields[0][:60]!r} is ambiguous: it may be text or a column's name. "
                 "Give --header or --no-header, or choose a column, as in FILE[name]",
             )
         return int(header is not False)
@@ -126,19 +126,19 @@ class _Table:
         return list(map(found.index, keys))
 
     def used_columns(self) -> list[int]:
-        """Not those that are empty and nameless, nor the row numbers that pandas and R write."""
+        """Not the empty and nameless ones at the edges, nor the row numbers of pandas and R."""
         width = Counter(len(row.fields) for row in self.rows).most_common(1)[0][0]
         columns = {
             at for x in self.rows for at, text in enumerate(x.fields[:width]) if text.strip()
         }
-        names = self.header.names if self.header else []
+        columns, names = columns or {0}, self.header.names if self.header else []
         if len(names) == width:
             columns.update(at for at, name in enumerate(names) if name and at > min(columns))
         if len(columns) > 1 and len(names) == width and not names[0] and all(names[1:]):
             first = [row.fields[0].strip() for row in self.rows]
             if any(first == [str(at + base) for at in range(len(first))] for base in (0, 1)):
                 columns.discard(0)
-        return sorted(columns)
+        return list(range(min(columns), max(columns) + 1))
 
     def check_widths(self, is_whole: bool) -> None:
         least = max(self.columns) + 1
