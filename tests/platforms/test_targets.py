@@ -15,6 +15,7 @@ from other_platforms import HOST, require_platform, require_tools, run_calls
 import tfc as tf
 from tfc.cli import progress
 from tfc.codegen import linking
+from tfc.codegen.library import Library
 from tfc.codegen.llvm import machine
 from tfc.codegen.llvm.symbols import undefined_symbols
 from tfc.codegen.support import threads
@@ -143,17 +144,17 @@ def test_its_ir_is_valid_mlir(saved, tmp_path):
 @pytest.mark.parametrize(
     ("cpu", "emulated_cpu", "lacking"),
     [
-        ("avx2", "qemu64", "lzcnt|bmi2"),
+        ("avx2", "qemu64", "avx2"),
         ("avx2", "Haswell,-fma", "fma"),
-        ("avx2", "Haswell,-xsave", "f16c"),
-        ("avx512", "Haswell", "avx512"),
+        ("avx2", "Haswell,-xsave", "avx2"),
+        ("avx512", "Haswell", "avx512f"),
     ],
 )
 def test_a_cpu_without_the_instructions_gets_a_message(saved, cpu, emulated_cpu, lacking):
     require_platform("x86_64", emulated_cpu)
     (answer,) = run_calls(build(saved, "x86_64", cpu), [("sample", {"count": 1})], emulated_cpu)
     assert isinstance(answer, errors.FailedPreconditionError)
-    assert re.search(f"this CPU lacks the ({lacking}).*--cpu", answer.message)
+    assert re.search(f"this CPU lacks the {lacking} .*--cpu", answer.message)
 
 
 @pytest.fixture(scope="module")
@@ -265,6 +266,12 @@ def test_slow_stages_are_named_and_a_summary_closes(small, tmp_path, monkeypatch
     said = run_tfc("compile", small, "-o", tmp_path / "m.o", "--target", "aarch64").stderr
     summary = r"Compiled for aarch64.*, in [\d.]+ s, with [\d,]+ bytes of weights:\s+m_run_serving"
     assert re.search(f"Generating code for aarch64.*Wrote .*m.o .*{summary}", said, re.DOTALL)
+
+
+def test_too_many_weights_are_refused():
+    weights = np.broadcast_to(np.float32(1), (2**29,))
+    with pytest.raises(errors.UnimplementedError, match="2,147,483,712 bytes of weights"):
+        Library("m", [], [weights], "{}", Target.host())
 
 
 CALLS_A_STRANGER = """

@@ -26,6 +26,9 @@ from tfc.ir.graph import Function
 from tfc.runtime.abi import DESCRIPTION_MARKER
 from tfc.runtime.errors import InternalError, InvalidArgumentError, UnimplementedError
 
+# Code reaches its data by 32-bit offsets, and the weights lie in between.
+_MOST_WEIGHT_BYTES = 2**31 - 2**26
+
 
 @dataclass(frozen=True)
 class Export:
@@ -95,6 +98,11 @@ class Library:
         for array in self._arrays:
             self._offsets.append(size)
             size += -(-array.nbytes // ALIGNMENT) * ALIGNMENT
+        if size > _MOST_WEIGHT_BYTES:
+            raise UnimplementedError(
+                f"This library would hold {size:,} bytes of weights, and the limit is "
+                f"{_MOST_WEIGHT_BYTES:,}. Compile its signatures apart, or split the model."
+            )
         head, rest = f"[{ALIGNMENT} x i8]", f"[{size - ALIGNMENT} x i8]"
         contents = f"{{ {head} {quote(self._marker)}, {rest} zeroinitializer }}"
         # Unless told that someone else fills it, LLVM would turn loads from it into zeros.

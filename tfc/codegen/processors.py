@@ -20,6 +20,7 @@ class Feature(NamedTuple):
 
 
 # Code uses only what is listed here, so that a library can check for all that it uses.
+# Each level ends with its best-known feature, which a refusal names first.
 X86_FEATURES = {
     "sse3": Feature(1, ECX, 0, level=2),
     "ssse3": Feature(1, ECX, 9, level=2),
@@ -27,17 +28,17 @@ X86_FEATURES = {
     "sse4.2": Feature(1, ECX, 20, level=2),
     "popcnt": Feature(1, ECX, 23, level=2),
     "avx": Feature(1, ECX, 28, _YMM, level=3),
-    "avx2": Feature(7, EBX, 5, _YMM, level=3),
     "fma": Feature(1, ECX, 12, _YMM, level=3),
     "f16c": Feature(1, ECX, 29, _YMM, level=3),
     "bmi": Feature(7, EBX, 3, level=3),
     "bmi2": Feature(7, EBX, 8, level=3),
     "lzcnt": Feature(0x80000001, ECX, 5, level=3),
-    "avx512f": Feature(7, EBX, 16, _ZMM, level=4),
+    "avx2": Feature(7, EBX, 5, _YMM, level=3),
     "avx512dq": Feature(7, EBX, 17, _ZMM, level=4),
     "avx512cd": Feature(7, EBX, 28, _ZMM, level=4),
     "avx512bw": Feature(7, EBX, 30, _ZMM, level=4),
     "avx512vl": Feature(7, EBX, 31, _ZMM, level=4),
+    "avx512f": Feature(7, EBX, 16, _ZMM, level=4),
 }
 
 X86_ALIASES = {
