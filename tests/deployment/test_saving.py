@@ -215,3 +215,24 @@ def test_arguments_that_cannot_be_honoured(round_trip, tmp_path):
         round_trip(tf.Module(), options=object())
     with pytest.raises(ValueError, match=r"Only a tf\.Module"):
         round_trip({"a": tf.Variable(1)})
+
+
+class Settings:
+    def __init__(self, value):
+        self.value = value
+
+    def __tf_flatten__(self):
+        return None, (self.value,)
+
+    @classmethod
+    def __tf_unflatten__(cls, metadata, parts):
+        return cls(*parts)
+
+
+def test_a_record_in_an_attribute_is_saved_as_a_tuple_if_it_holds_state(tmp_path):
+    model = tf.Module()
+    model.plain, model.weights = Settings(3), Settings(tf.Variable(2.0))
+    tf.saved_model.save(model, tmp_path)
+    loaded = tf.saved_model.load(tmp_path)
+    assert not hasattr(loaded, "plain")
+    assert [variable.numpy() for variable in loaded.weights] == [2.0]

@@ -40,7 +40,7 @@ def encode_container(container: Any, encode_item: Callable[[Any], Any]) -> dict[
         kind = "ordered_dict" if isinstance(container, collections.OrderedDict) else "dict"
         pairs = [[encode(key), encode_item(item)] for key, item in container.items()]
         return {"kind": kind, "items": pairs}
-    items = [encode_item(item) for item in container]
+    items = [encode_item(item) for item in nest.children(container)]
     if nest.is_namedtuple(container):
         name, fields = type(container).__name__, list(container._fields)
         return {"kind": "named_tuple", "name": name, "fields": fields, "items": items}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from tfc.frontend import nest
@@ -14,6 +14,10 @@ from tfc.frontend.variable import Variable
 TRACKED = (Module, Variable, PolymorphicFunction, ConcreteFunction)
 
 
+def _items(container: Any) -> Iterable[Any]:
+    return container.values() if isinstance(container, Mapping) else nest.children(container)
+
+
 def holds_tracked(value: Any) -> bool:
     """Whether `value` is worth saving, or is a container with such a value somewhere in it."""
     pending, seen = [value], set()
@@ -23,7 +27,7 @@ def holds_tracked(value: Any) -> bool:
             return True
         if nest.is_nested(item) and id(item) not in seen:
             seen.add(id(item))
-            pending += item.values() if isinstance(item, Mapping) else item
+            pending += _items(item)
     return False
 
 
@@ -52,7 +56,7 @@ def reachable(root: Any) -> Iterator[Any]:
             if isinstance(item, Module):
                 pending += attributes_of(item).values()
             elif nest.is_nested(item):
-                pending += item.values() if isinstance(item, Mapping) else item
+                pending += _items(item)
 
 
 def trace_declared_functions(root: Any) -> None:
