@@ -62,8 +62,11 @@ def growth_over_calls(count):
 
 
 def growth_per_function(count):
+    ones = tf.ones([8])
+
     def step(number):
-        assert tf.function(lambda x: x * number)(tf.ones([8])).numpy()[0] == number
+        function = tf.function(lambda x: x * number)
+        assert function.get_concrete_function(ones)(ones).numpy()[0] == number
 
     return growth(step, count, warm_up=20) / count
 

@@ -17,10 +17,11 @@ LARGE_SIZES = (1, 3, 24, 31, 48, 63, 64, 65, 100, 129, 257, 300)  # For tiles, b
 LONG_SIZES = (1, 2, 5, 17, 700, 1025, 4097, 20_001, 70_000)
 # What a program dwells on, and how often.
 THEMES = {
-    "ops": 46, "products": 17, "convolutions": 9, "variables": 12, "loops": 11, "python": 3,
-    "loop gradients": 2,
+    "ops": 34, "layouts": 16, "products": 16, "convolutions": 8, "variables": 11, "loops": 10,
+    "python": 3, "loop gradients": 2,
 }  # fmt: skip
 _FAVOURITES = {
+    "layouts": templates.VIEWS,
     "products": templates.PRODUCTS,
     "convolutions": templates.CONVOLUTIONS,
     "variables": templates.UPDATES,
@@ -180,7 +181,9 @@ class Writer:
 
     def first_shape(self):
         ranks = (
-            [2, 2, 2, 3, 3, 4] if self.theme == "products" else [0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4]
+            [2, 2, 2, 3, 3, 4]
+            if self.theme in ("products", "layouts")
+            else [0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4]
         )
         rank = self.random.choice(ranks)
         while True:
@@ -225,6 +228,8 @@ class Writer:
             is_pure = "{u}" not in nest and "{w}" not in nest
             call = "pullback(nest, {x})" if is_pure and roll < 0.2 else "nest({x})"
             return f"{nest}\n{call}"
+        if self.steps and "\n" not in self.steps[-1].source and self.random.random() < 0.15:
+            return self.steps[-1].template  # Many rewrites merge two ops of one kind.
         if self.theme in _FAVOURITES and roll < 0.8:
             return self.random.choice(_FAVOURITES[self.theme] if roll < 0.5 else templates.LAYOUTS)
         return self.random.choice(templates.TEMPLATES)

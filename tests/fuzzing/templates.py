@@ -175,4 +175,10 @@ ARITHMETIC += UPDATES
 TEMPLATES = MOVES + ARITHMETIC + ROUNDING + JUMPS
 PRODUCTS = tuple(each for each in ARITHMETIC if "matrix}" in each or "matmul" in each)
 CONVOLUTIONS = tuple(each for each in ARITHMETIC if "kernel}" in each)
-LAYOUTS = MOVES[:20]
+LAYOUTS = MOVES[: MOVES.index("{x}[tf.shape({x})[0] // 2 :]") + 1]
+VIEWS = (
+    "tf.transpose({x}, {order})",
+    "tf.reshape({x}, {regrouped})",
+    "{x}[{slices}]",
+    "tf.pad({x}, {paddings}, {mode})",
+)
