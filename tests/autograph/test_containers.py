@@ -1,6 +1,7 @@
 """Containers that change in place under a condition on a tensor."""
 
 import collections
+import copy
 import types
 
 import pytest
@@ -84,6 +85,35 @@ def extended_through_their_holders(c):
     return tf.stack(holder.row), tf.stack(table["row"])
 
 
+def repeated_in_place(c):
+    row = [1]
+    if c:
+        row *= 2
+    return tf.stack(row)
+
+
+def set_by_name(c):
+    holder, name = types.SimpleNamespace(x=0), "x"
+    if c:
+        setattr(holder, name, 4)
+    return holder.x
+
+
+def counted(c):
+    counts = collections.Counter()
+    if c:
+        counts["a"] += 1
+    return counts["a"]
+
+
+def changed_after_being_copied(c):
+    deep, shallow = copy.deepcopy({"row": [1]}), copy.copy([3])
+    if c:
+        deep["row"].append(2)
+        shallow.append(4)
+    return tf.stack(deep["row"]), tf.stack(shallow)
+
+
 def with_a_key_that_nothing_reads_later(c):
     scratch, y = {}, 0
     if c:
@@ -114,6 +144,10 @@ def with_sets_that_only_one_path_sees(c):
         given_one_key_in_two_ways,
         extended_with_another_list,
         extended_through_their_holders,
+        repeated_in_place,
+        set_by_name,
+        counted,
+        changed_after_being_copied,
         with_a_key_that_nothing_reads_later,
         with_sets_that_only_one_path_sees,
     ],
@@ -156,6 +190,13 @@ def test_a_set_or_a_deque_cannot_change_under_a_tensor():
             queue.appendleft(1)
         return len(queue)
 
-    for function, kind in ((grow_set, "set"), (grow_deque, "deque")):
+    @tf.function
+    def shrink_set(c):
+        seen = {0}
+        if c:
+            seen -= {0}
+        return len(seen)
+
+    for function, kind in ((grow_set, "set"), (shrink_set, "set"), (grow_deque, "deque")):
         with pytest.raises(TypeError, match=f"A {kind} cannot change.*test_containers"):
             function(tf.constant(False))

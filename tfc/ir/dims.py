@@ -210,6 +210,11 @@ def symbols_in(item: object) -> frozenset[Symbol]:
     return found
 
 
+def in_order(symbols: Iterable[Symbol]) -> list[Symbol]:
+    """Oldest first, which unlike a set's order is the same in every run."""
+    return sorted(symbols, key=lambda symbol: symbol.serial)
+
+
 def is_static(shape: Iterable[Dim | None]) -> bool:
     return all(isinstance(dim, int) for dim in shape)
 

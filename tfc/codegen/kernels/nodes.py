@@ -185,7 +185,7 @@ class Kernel:
         """The symbols that come from the function around it."""
         extents = dims.symbols_in(tuple(axis.extent for axis in self.axes))
         own = {axis.symbol for axis in self.axes}
-        return sorted((self.body.free | extents) - own, key=lambda symbol: symbol.serial)
+        return dims.in_order((self.body.free | extents) - own)
 
     @cached_property
     def product(self) -> Product | None:

@@ -92,9 +92,8 @@ def _run_in_blocks(
     ]
     block_rows = {stage.block_rows: const(BLOCK_ROWS) for stage in stages}
     arguments = [kernel.arguments(output, block_rows) for kernel in kernels]
-    symbols = sorted(
-        dims.symbols_in((first.row_count, own_scratch, *row_bytes, *task_counts)),
-        key=lambda x: x.serial,
+    symbols = dims.in_order(
+        dims.symbols_in((first.row_count, own_scratch, *row_bytes, *task_counts))
     )
 
     def body(given: Val, begin: Val, end: Val, scratch: Val) -> None:

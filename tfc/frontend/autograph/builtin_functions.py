@@ -13,7 +13,7 @@ from tfc.frontend import nest
 from tfc.frontend.autograph import iterables
 from tfc.frontend.autograph.growing_list import GrowingList, view
 from tfc.frontend.autograph.iterables import Combined, Range
-from tfc.frontend.autograph.journal import own
+from tfc.frontend.autograph.journal import own, setattr_
 from tfc.frontend.autograph.logic import is_staged, not_, truth
 from tfc.frontend.autograph.names import is_generated
 from tfc.frontend.carried import as_tensor_like
@@ -196,6 +196,7 @@ def replacements(convert: Callable[[Any], Any]) -> dict[int, Callable[..., Any]]
         next: next_,
         range: iterables.range_,
         reversed: iterables.reversed_,
+        setattr: setattr_,
         sorted: sorted_,
         sum: sum_,
         vars: vars_,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import copy
 import functools
 import os
 import sys
@@ -15,7 +16,7 @@ from tfc.frontend import control_flow
 from tfc.frontend.autograph import builtin_functions, compiling, iterables
 from tfc.frontend.autograph.builtin_functions import public
 from tfc.frontend.autograph.growing_list import GrowingList, view, views_in
-from tfc.frontend.autograph.journal import current_journal, own, will_mutate
+from tfc.frontend.autograph.journal import current_journal, own, own_deeply, will_mutate
 from tfc.frontend.autograph.names import PLANS, SUPPORT
 from tfc.frontend.context import context, is_own_file
 
@@ -27,7 +28,7 @@ _LEFT_ALONE = frozenset(
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _CONTAINERS = (
     *(list, dict, set, types.SimpleNamespace),
-    *(collections.defaultdict, collections.deque, collections.OrderedDict),
+    *(collections.Counter, collections.defaultdict, collections.deque, collections.OrderedDict),
 )
 _TAKE_FUNCTIONS = (control_flow.cond, control_flow.while_loop)
 _MUTATORS = frozenset(
@@ -86,6 +87,8 @@ def _convert_function(function: types.FunctionType) -> Any:
         return function
     if function in _TAKE_FUNCTIONS:
         return _converting_arguments(function)
+    if context.graph and function in (copy.copy, copy.deepcopy):
+        return _owning_result(function)
     if why_left_alone(code, function.__globals__):
         has_lists = context.graph and current_journal().has_growing_lists
         return _taking_growing_lists(function) if has_lists else function
@@ -111,6 +114,16 @@ def _converting_arguments(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args, **kwargs: function(
         *map(convert, args), **{name: convert(each) for name, each in kwargs.items()}
     )
+
+
+def _owning_result(make_copy: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = make_copy(*args, **kwargs)
+        if any(result is argument for argument in args):  # What is immutable is its own copy.
+            return result
+        return own_deeply(result) if make_copy is copy.deepcopy else own(result)
+
+    return call
 
 
 def _taking_growing_lists(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -19,6 +19,7 @@ from tfc.frontend.autograph.templates import expression, statements
 
 _PASSES_ITERABLES_ON = ("enumerate", "zip", "reversed")
 _LISTS = ast.List, ast.ListComp
+_OTHERS_IN_PLACE = ast.Mult, ast.Sub, ast.BitAnd, ast.BitXor  # For a list or a set.
 
 
 class ExpressionRewriter(ast.NodeTransformer):
@@ -211,6 +212,8 @@ class ExpressionRewriter(ast.NodeTransformer):
         is_in_place = is_union or (may_be_list and isinstance(node.op, ast.Add))
         if not is_in_place or names.contains(target, ast.Slice):
             self.generic_visit(node)
+            if isinstance(target, ast.Name) and isinstance(node.op, _OTHERS_IN_PLACE):
+                return [*statements(f"tfc__.will_mutate({target.id})", node), node]
             if isinstance(target, ast.Attribute):
                 name = names.mangle(target.attr, self.class_name)
                 template = "tfc__.augmenting(X, NAME)"

@@ -143,6 +143,17 @@ def own(value: Any) -> Any:
     return value
 
 
+def own_deeply(value: Any) -> Any:
+    """Note that converted code has just made `value`, and every container in it."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if nest.is_nested(item) and id(item) not in current_journal().owned:
+            pending += carried.parts(item).values()
+        own(item)
+    return value
+
+
 def own_containers(value: Any) -> Any:
     """A copy of the containers in `value`, which converted code may go on to change."""
     if not nest.is_nested(value) or view(value) is not value:
@@ -156,6 +167,12 @@ def changing(holder: Any, name: str) -> Any:
     if journal := watching():
         journal.will_change(Attribute(holder, name, f".{name}"), sys._getframe(1))
     return holder
+
+
+def setattr_(holder: Any, name: str, value: Any, /) -> None:
+    if journal := watching():
+        journal.will_change(Attribute(holder, name, f".{name}"), sys._getframe(1))
+    setattr(holder, name, value)
 
 
 def augmenting(holder: Any, name: str) -> Any:

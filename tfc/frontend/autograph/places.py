@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 from collections.abc import Callable
 from types import CellType
@@ -101,6 +102,8 @@ class Item(Place):
     def read(self) -> Any:
         if self._exists():
             return self.holder[self.key]
+        if isinstance(self.holder, collections.Counter):
+            return 0
         factory = getattr(self.holder, "default_factory", None)
         return factory() if factory in (int, float) else MISSING
 

@@ -4,7 +4,15 @@ from tfc.frontend.autograph.calls import converted, iterated
 from tfc.frontend.autograph.flow import Flow
 from tfc.frontend.autograph.growing_list import view
 from tfc.frontend.autograph.iterables import unpacked
-from tfc.frontend.autograph.journal import augmenting, changing, extended, items_of, own, united
+from tfc.frontend.autograph.journal import (
+    augmenting,
+    changing,
+    extended,
+    items_of,
+    own,
+    united,
+    will_mutate,
+)
 from tfc.frontend.autograph.logic import and_, holds, in_, not_, or_, otherwise, then, truth, when
 from tfc.frontend.autograph.unsure import is_none, ready
 
@@ -31,4 +39,5 @@ __all__ = [
     "unpacked",
     "view",
     "when",
+    "will_mutate",
 ]

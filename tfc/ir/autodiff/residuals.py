@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from tfc.ir import dims, prims
 from tfc.ir.autodiff.cotangents import conform
@@ -15,10 +15,6 @@ from tfc.ir.types import (
     loosened,
     substitute_type,
 )
-
-
-def in_order(symbols: Iterable[Symbol]) -> list[Symbol]:
-    return sorted(symbols, key=lambda symbol: symbol.serial)
 
 
 class Residuals:
@@ -37,7 +33,7 @@ class Residuals:
             for axis, size in enumerate(dims_of(value.type)):
                 if (symbol := dims.as_symbol(size)) and symbol in symbols:
                     self._carriers.setdefault(symbol, (position, axis))
-        for symbol in in_order(set(symbols) - set(self._carriers)):
+        for symbol in dims.in_order(set(symbols) - set(self._carriers)):
             self._carriers[symbol] = (len(self.saved), None)
             self.saved.append(prims.from_dim(symbol.dim))
 
@@ -56,7 +52,7 @@ class Residuals:
         region, load = pruned(region, self.recomputed), functools.cache(load)
         values = {x: load(self._positions[x]) for x in region.captures if x in self._positions}
         sizes: dict[Symbol, Dim] = {}
-        for symbol in in_order(region.symbols & self._carriers.keys()):
+        for symbol in dims.in_order(region.symbols & self._carriers.keys()):
             position, axis = self._carriers[symbol]
             if axis is None:
                 sizes[symbol] = prims.bind(load(position), signed=symbol.low < 0).type.dim
