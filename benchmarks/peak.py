@@ -22,7 +22,7 @@ from tfc.codegen.llvm import flow, machine, values
 from tfc.codegen.llvm.module import Module
 from tfc.codegen.llvm.routines import define_public
 from tfc.codegen.target import Target
-from tfc.frontend.execution import specialize
+from tfc.frontend.functions.execution import specialize
 
 CHAINS, STEPS = 12, 5_000_000
 DEFAULT = ["matmul", "conv", "train_step", "minilm", "resnet18", "gpt2_generate"]

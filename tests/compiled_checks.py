@@ -6,7 +6,7 @@ import tfc as tf
 from tfc.codegen.kernels.fusion import Fused, schedule
 from tfc.codegen.lowering import prepare
 from tfc.codegen.target import Target
-from tfc.frontend.execution import specialize
+from tfc.frontend.functions.execution import specialize
 
 
 def normal(*shape, seed=0, dtype=np.float32):

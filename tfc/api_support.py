@@ -12,7 +12,9 @@ def missing_name(module: str) -> Callable[[str], Any]:
         path = f"{module}.{name}".removeprefix("tfc.")
         if not name.startswith("_"):
             importlib.import_module("tfc.api")
-            if found := importlib.import_module("tfc.frontend.composite").PUBLIC_OPS.get(path):
+            if found := importlib.import_module("tfc.frontend.composing.composite").PUBLIC_OPS.get(
+                path
+            ):
                 return found
         raise AttributeError(f"tfc has no tf.{path}. docs/ops.md lists what it has.")
 

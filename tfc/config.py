@@ -2,8 +2,8 @@
 
 from tfc.api_support import missing_name
 from tfc.frontend.context import functions_run_eagerly, run_functions_eagerly
-from tfc.frontend.devices import PhysicalDevice, list_physical_devices
-from tfc.frontend.polymorphic import check_captures
+from tfc.frontend.functions.polymorphic import check_captures
+from tfc.frontend.tensors.devices import PhysicalDevice, list_physical_devices
 
 __all__ = [
     "PhysicalDevice",

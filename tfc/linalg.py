@@ -1,7 +1,7 @@
 """`tf.linalg`: products, norms, diagonals and linear systems."""
 
 from tfc.api_support import missing_name
-from tfc.frontend.operators import matmul
+from tfc.frontend.tensors.operators import matmul
 from tfc.ops.creation import eye
 from tfc.ops.diagonals import adjoint, band_part, diag, diag_part, matrix_transpose, set_diag, trace
 from tfc.ops.norms import global_norm, l2_normalize, norm

@@ -1,7 +1,7 @@
 """`tf.math`: arithmetic, elementwise functions, reductions and segments."""
 
 from tfc.api_support import missing_name
-from tfc.frontend.operators import (
+from tfc.frontend.tensors.operators import (
     abs,
     add,
     equal,

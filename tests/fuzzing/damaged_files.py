@@ -22,7 +22,7 @@ from fuzzing.generator import generate
 from fuzzing.isolation import results_of
 from fuzzing.mutation import damage_bytes, damage_json, damage_text
 from tfc.data.checksums import masked_crc32c
-from tfc.frontend.execution import Executor
+from tfc.frontend.functions.execution import Executor
 from tfc.ir.text import ParseError, parse, to_text
 from tfc.ir.types import TensorType, static_pattern
 from tfc.saved_model.directory import MANIFEST, manifest_checksum

@@ -11,7 +11,7 @@ from gradient_checks import (
 )
 
 import tfc as tf
-from tfc.frontend.static import as_dim
+from tfc.frontend.composing.static import as_dim
 from tfc.ir import prims
 from tfc.ir.autodiff.rules import has_rule
 from tfc.ir.interpreter import interpret

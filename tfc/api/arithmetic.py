@@ -1,6 +1,6 @@
 """Arithmetic, reductions, sorting and products."""
 
-from tfc.frontend.operators import (
+from tfc.frontend.tensors.operators import (
     abs,
     add,
     equal,

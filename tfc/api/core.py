@@ -1,24 +1,24 @@
 """Tensors, dtypes, variables and functions."""
 
+from tfc.frontend.composing.static import get_static_value
 from tfc.frontend.context import (
     control_dependencies,
     executing_eagerly,
     init_scope,
     inside_function,
 )
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.devices import device
-from tfc.frontend.function import function
-from tfc.frontend.graph_view import Graph
-from tfc.frontend.indexed_slices import IndexedSlices
-from tfc.frontend.module import Module
-from tfc.frontend.names import get_current_name_scope, name_scope
-from tfc.frontend.python_types import type_spec_from_value
-from tfc.frontend.shape import TensorShape
-from tfc.frontend.specs import TensorSpec, TypeSpec
-from tfc.frontend.static import get_static_value
-from tfc.frontend.tensor import OPERATORS, Tensor, is_symbolic_tensor, is_tensor
-from tfc.frontend.variable import Variable
+from tfc.frontend.functions.function import function
+from tfc.frontend.functions.graph_view import Graph
+from tfc.frontend.state.module import Module
+from tfc.frontend.state.names import get_current_name_scope, name_scope
+from tfc.frontend.state.variable import Variable
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.devices import device
+from tfc.frontend.tensors.indexed_slices import IndexedSlices
+from tfc.frontend.tensors.shape import TensorShape
+from tfc.frontend.tensors.tensor import OPERATORS, Tensor, is_symbolic_tensor, is_tensor
+from tfc.frontend.trace_types.python_types import type_spec_from_value
+from tfc.frontend.trace_types.specs import TensorSpec, TypeSpec
 from tfc.ir.dtypes import (
     DType,
     as_dtype,

@@ -63,7 +63,7 @@ def graph(source: str, output: Path, chosen: Sequence[str], shapes: Shapes) -> N
 
 def _refined(name: str, signature: Signature, shapes: Shapes) -> Function:
     from tfc.cli.specialization import _Specializer
-    from tfc.frontend.execution import specialize
+    from tfc.frontend.functions.execution import specialize
     from tfc.ir.errors import NotStaticError
 
     specializer, parameters = _Specializer(name, signature), signature.function.parameters

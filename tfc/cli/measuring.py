@@ -18,8 +18,8 @@ from tfc.cli.show import is_binary
 from tfc.cli.specialization import Shapes, specialize
 from tfc.codegen.jit.executable import Executable, Parameter, entry_point
 from tfc.codegen.jit.profile import KernelProfile, profile
-from tfc.frontend.execution import WRAPPERS
-from tfc.frontend.tensor import eager
+from tfc.frontend.functions.execution import WRAPPERS
+from tfc.frontend.tensors.tensor import eager
 from tfc.ir.graph import Function
 from tfc.ir.values import Cell
 from tfc.runtime.errors import OpError

@@ -95,9 +95,9 @@ def read_signature(source: str, chosen: str | None) -> tuple[str, Signature]:
 
 
 def _from_source(source: str, chosen: str | None) -> Runnable:
-    from tfc.frontend.dispatch import payloads
-    from tfc.frontend.execution import Executor
-    from tfc.frontend.tensor import EagerTensor
+    from tfc.frontend.functions.execution import Executor
+    from tfc.frontend.tensors.dispatch import payloads
+    from tfc.frontend.tensors.tensor import EagerTensor
 
     name, signature = read_signature(source, chosen)
 

@@ -17,10 +17,10 @@ import click
 from tfc import saved_model
 from tfc.cli.ir_files import read_functions
 from tfc.codegen.description import describe_tensors
-from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import _PACKAGE
-from tfc.frontend.module import Module
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.functions.concrete import ConcreteFunction
+from tfc.frontend.state.module import Module
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir.graph import Function, Region
 from tfc.ir.types import TensorType
 from tfc.saved_model import tracking

@@ -10,9 +10,9 @@ import click
 import numpy as np
 
 from tfc.cli.sources import Signature
-from tfc.frontend.composite import compose_recipe, expand
-from tfc.frontend.shape import TensorShape
-from tfc.frontend.tensor import EagerTensor
+from tfc.frontend.composing.composite import compose_recipe, expand
+from tfc.frontend.tensors.shape import TensorShape
+from tfc.frontend.tensors.tensor import EagerTensor
 from tfc.ir import dtypes, prims
 from tfc.ir.errors import NotStaticError, ShapeError
 from tfc.ir.graph import Function, Location, Op

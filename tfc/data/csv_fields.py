@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.tensors.conversion import convert_to_tensor
 from tfc.ir import dtypes
 from tfc.ir.dtypes import DType
 

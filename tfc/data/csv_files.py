@@ -15,7 +15,7 @@ import numpy as np
 from tfc.data import files
 from tfc.data.csv_fields import Column, default_tensor
 from tfc.data.sources import Element, Pass, failing_for_good
-from tfc.frontend.specs import TensorSpec
+from tfc.frontend.trace_types.specs import TensorSpec
 from tfc.ir import limits
 from tfc.runtime.errors import InvalidArgumentError
 

@@ -22,15 +22,15 @@ from tfc.data.handles import (
 from tfc.data.iterators import Iterator, IteratorSpec, NumpyIterator, Position
 from tfc.data.sources import INFINITE_CARDINALITY, UNKNOWN_CARDINALITY, Source
 from tfc.frontend import nest
+from tfc.frontend.composing.static import get_static_value
 from tfc.frontend.context import context
-from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.control.iteration import Cursor
 from tfc.frontend.errors import OperatorNotAllowedInGraphError
-from tfc.frontend.iteration import Cursor
-from tfc.frontend.python_types import specs_of, trace_type_of
-from tfc.frontend.shape import TensorShape
-from tfc.frontend.specs import TensorSpec
-from tfc.frontend.static import get_static_value
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.shape import TensorShape
+from tfc.frontend.tensors.tensor import Tensor
+from tfc.frontend.trace_types.python_types import specs_of, trace_type_of
+from tfc.frontend.trace_types.specs import TensorSpec
 from tfc.ir import dtypes, prims
 from tfc.ir.errors import ShapeError
 from tfc.ops.random_bits import next_key, seeded_key

@@ -10,14 +10,14 @@ import numpy as np
 from tfc.data.handles import as_element
 from tfc.data.sources import Element, Pass, Source, failing_for_good
 from tfc.frontend import autograph, nest
-from tfc.frontend.dispatch import payloads
-from tfc.frontend.execution import Executor
-from tfc.frontend.function import function
-from tfc.frontend.host import eagerly, raising_op_errors
-from tfc.frontend.python_types import specs_of, trace_type_of
-from tfc.frontend.specs import TensorSpec, TypeSpec
-from tfc.frontend.tensor import EagerTensor, Tensor, eager, is_tensor
-from tfc.frontend.trace_type import TraceType
+from tfc.frontend.functions.execution import Executor
+from tfc.frontend.functions.function import function
+from tfc.frontend.functions.host import eagerly, raising_op_errors
+from tfc.frontend.tensors.dispatch import payloads
+from tfc.frontend.tensors.tensor import EagerTensor, Tensor, eager, is_tensor
+from tfc.frontend.trace_types.python_types import specs_of, trace_type_of
+from tfc.frontend.trace_types.specs import TensorSpec, TypeSpec
+from tfc.frontend.trace_types.trace_type import TraceType
 from tfc.ir import prims
 from tfc.ir.graph import Function
 from tfc.ir.types import TensorType

@@ -14,12 +14,12 @@ from tfc.data.handles import Handled, HandleSpec, as_element, new_handle, on_hos
 from tfc.data.sources import Element, Source
 from tfc.frontend import nest
 from tfc.frontend.context import context
-from tfc.frontend.dispatch import payloads
+from tfc.frontend.control.iteration import Cursor
 from tfc.frontend.errors import OperatorNotAllowedInGraphError
-from tfc.frontend.iteration import Cursor
-from tfc.frontend.python_types import specs_of, trace_type_of
-from tfc.frontend.specs import TensorSpec
-from tfc.frontend.tensor import Tensor, eager
+from tfc.frontend.tensors.dispatch import payloads
+from tfc.frontend.tensors.tensor import Tensor, eager
+from tfc.frontend.trace_types.python_types import specs_of, trace_type_of
+from tfc.frontend.trace_types.specs import TensorSpec
 from tfc.ir import dtypes
 from tfc.ir.types import TensorType
 from tfc.runtime.errors import InvalidArgumentError, OutOfRangeError

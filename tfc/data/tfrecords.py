@@ -17,7 +17,7 @@ import numpy as np
 from tfc.data import files
 from tfc.data.checksums import masked_crc32c
 from tfc.data.sources import AUTOTUNE, Pass, failing_for_good
-from tfc.frontend.specs import TensorSpec
+from tfc.frontend.trace_types.specs import TensorSpec
 from tfc.ir import dtypes, limits
 from tfc.runtime.errors import DataLossError, FailedPreconditionError
 

@@ -6,10 +6,10 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor, convert_together
-from tfc.frontend.operators import binary, broadcast_together, checked_division, truediv
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.composite import op
+from tfc.frontend.tensors.conversion import convert_to_tensor, convert_together
+from tfc.frontend.tensors.operators import binary, broadcast_together, checked_division, truediv
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dtypes, prims
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require_dtype, require_same_shape

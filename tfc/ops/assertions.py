@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from tfc.frontend import nest, operators
-from tfc.frontend.checks import reduce_fully
-from tfc.frontend.composite import op
+from tfc.frontend import nest
+from tfc.frontend.composing.checks import reduce_fully
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import get_static_value
 from tfc.frontend.context import Settings, context, scoped
-from tfc.frontend.conversion import convert_to_tensor, convert_together
-from tfc.frontend.static import get_static_value
-from tfc.frontend.tensor import Tensor, is_tensor
+from tfc.frontend.tensors import operators
+from tfc.frontend.tensors.conversion import convert_to_tensor, convert_together
+from tfc.frontend.tensors.tensor import Tensor, is_tensor
 from tfc.ir import dtypes, prims
 from tfc.ir.errors import DTypeError
 from tfc.ir.graph import Region

@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_together
-from tfc.frontend.static import as_shape
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import as_shape
+from tfc.frontend.tensors.conversion import convert_together
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, prims
 from tfc.ir.dims import Shape
 from tfc.ir.errors import ShapeError

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfc.frontend.checks import check, reduce_fully
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor, convert_together
-from tfc.frontend.indexing import is_negative, positions_along
-from tfc.frontend.operators import broadcast_together, common_shape, stretch, truediv
-from tfc.frontend.static import (
+from tfc.frontend.composing.checks import check, reduce_fully
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import (
     as_dim,
     as_scalar,
     as_shape,
@@ -17,7 +14,10 @@ from tfc.frontend.static import (
     get_static_value,
     normalize_axis,
 )
-from tfc.frontend.tensor import Arithmetic, Tensor
+from tfc.frontend.tensors.conversion import convert_to_tensor, convert_together
+from tfc.frontend.tensors.indexing import is_negative, positions_along
+from tfc.frontend.tensors.operators import broadcast_together, common_shape, stretch, truediv
+from tfc.frontend.tensors.tensor import Arithmetic, Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim, Shape
 from tfc.ir.dtypes import DType, as_dtype

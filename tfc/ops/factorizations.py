@@ -6,9 +6,9 @@ needs only two vectors, and derivatives of every order come from the primitives'
 
 from __future__ import annotations
 
-from tfc.frontend.indexing import positions_along
-from tfc.frontend.operators import stretch
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.indexing import positions_along
+from tfc.frontend.tensors.operators import stretch
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dtypes, prims
 from tfc.ops.iteration import for_each_index
 from tfc.ops.reductions import argmax

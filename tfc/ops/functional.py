@@ -8,16 +8,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfc.frontend import autograph, carried, nest
-from tfc.frontend.carried import Mismatch, describe
+from tfc.frontend import autograph, nest
+from tfc.frontend.composing.static import as_dim
 from tfc.frontend.context import context
-from tfc.frontend.conversion import convert_to_tensor, stack_tensors
-from tfc.frontend.function import function
-from tfc.frontend.iteration import row_at, row_count
-from tfc.frontend.loops import Loop
-from tfc.frontend.specs import TensorSpec
-from tfc.frontend.static import as_dim
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.control import carried
+from tfc.frontend.control.carried import Mismatch, describe
+from tfc.frontend.control.iteration import row_at, row_count
+from tfc.frontend.control.loops import Loop
+from tfc.frontend.functions.function import function
+from tfc.frontend.tensors.conversion import convert_to_tensor, stack_tensors
+from tfc.frontend.tensors.tensor import Tensor
+from tfc.frontend.trace_types.specs import TensorSpec
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim
 from tfc.ir.errors import DTypeError, ShapeError

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfc.frontend.checks import check, check_indices
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor, convert_together, stack_tensors
-from tfc.frontend.indexing import positions_along, select_by_mask, true_positions
-from tfc.frontend.operators import broadcast_together, stretch
-from tfc.frontend.static import as_shape, normalize_axis, static_size, static_value
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.checks import check, check_indices
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import as_shape, normalize_axis, static_size, static_value
+from tfc.frontend.tensors.conversion import convert_to_tensor, convert_together, stack_tensors
+from tfc.frontend.tensors.indexing import positions_along, select_by_mask, true_positions
+from tfc.frontend.tensors.operators import broadcast_together, stretch
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Shape
 from tfc.ir.errors import ShapeError

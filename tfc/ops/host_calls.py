@@ -10,12 +10,12 @@ import numpy as np
 
 from tfc.frontend import nest
 from tfc.frontend.context import context, scoped
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.host import call_python, raising_op_errors
-from tfc.frontend.shape import pattern_of
-from tfc.frontend.specs import TensorSpec, TypeSpec
+from tfc.frontend.functions.host import call_python, raising_op_errors
 from tfc.frontend.tape.host import TapedFunction
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.shape import pattern_of
+from tfc.frontend.tensors.tensor import Tensor
+from tfc.frontend.trace_types.specs import TensorSpec, TypeSpec
 from tfc.ir import dtypes
 from tfc.ir.errors import DTypeError
 from tfc.ir.values import HostFunction

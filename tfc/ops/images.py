@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.indexing import positions_along
-from tfc.frontend.operators import binary, broadcast_together
-from tfc.frontend.static import as_dim, as_vector
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import as_dim, as_vector
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.indexing import positions_along
+from tfc.frontend.tensors.operators import binary, broadcast_together
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim, Shape
 from tfc.ir.dtypes import as_dtype

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from tfc.frontend.context import context
-from tfc.frontend.control_flow import stage_loop
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.control.control_flow import stage_loop
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.dims import Dim
 

@@ -5,16 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tfc.frontend.checks import check, reduce_fully
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import (
-    convert_to_tensor,
-    convert_together,
-    stack_tensors,
-    with_common_rank,
-)
-from tfc.frontend.indexing import positions_along
-from tfc.frontend.static import (
+from tfc.frontend.composing.checks import check, reduce_fully
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import (
     as_dim,
     as_dims,
     as_scalar,
@@ -27,7 +20,14 @@ from tfc.frontend.static import (
     static_value,
     with_rank,
 )
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.conversion import (
+    convert_to_tensor,
+    convert_together,
+    stack_tensors,
+    with_common_rank,
+)
+from tfc.frontend.tensors.indexing import positions_along
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim, Shape
 from tfc.ir.errors import ShapeError

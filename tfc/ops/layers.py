@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor, convert_together
-from tfc.frontend.static import normalize_axes
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import normalize_axes
+from tfc.frontend.tensors.conversion import convert_to_tensor, convert_together
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require_same_shape

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_together
-from tfc.frontend.operators import broadcast_together
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.composite import op
+from tfc.frontend.tensors.conversion import convert_together
+from tfc.frontend.tensors.operators import broadcast_together
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.dtypes import INTEGERS, DType, bool_
 from tfc.ir.primitive import Primitive

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfc.frontend.checks import check_indices
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.indexing import positions_along
-from tfc.frontend.operators import broadcast_together
-from tfc.frontend.static import normalize_axis
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.checks import check_indices
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import normalize_axis
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.indexing import positions_along
+from tfc.frontend.tensors.operators import broadcast_together
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require_same_shape

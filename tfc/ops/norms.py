@@ -7,11 +7,11 @@ import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.operators import matmul, stretch
-from tfc.frontend.static import normalize_axes, static_value
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import normalize_axes, static_value
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.operators import matmul, stretch
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dtypes, prims
 from tfc.ops.arithmetic import add_n, divide_no_nan, maximum, minimum
 from tfc.ops.casts import cast

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.composite import op
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, prims
 from tfc.ir.errors import ShapeError
 from tfc.ir.requirements import require_at_least

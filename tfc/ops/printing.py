@@ -12,8 +12,8 @@ from typing import Any
 
 from tfc.frontend import nest
 from tfc.frontend.context import scoped
-from tfc.frontend.host import call_python, raising_op_errors
-from tfc.frontend.tensor import Tensor, is_tensor
+from tfc.frontend.functions.host import call_python, raising_op_errors
+from tfc.frontend.tensors.tensor import Tensor, is_tensor
 from tfc.ir import prims
 from tfc.ops.tensor_text import join_text, summary
 

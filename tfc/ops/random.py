@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tfc.frontend.checks import check
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.operators import broadcast_together, stretch
-from tfc.frontend.static import as_shape
-from tfc.frontend.tensor import Tensor, is_tensor
+from tfc.frontend.composing.checks import check
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import as_shape
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.operators import broadcast_together, stretch
+from tfc.frontend.tensors.tensor import Tensor, is_tensor
 from tfc.ir import dtypes, prims
 from tfc.ir.dims import Shape
 from tfc.ir.dtypes import DType, as_dtype

@@ -17,9 +17,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from tfc.frontend.context import context, init_scope
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.tensor import Tensor
-from tfc.frontend.variable import Variable
+from tfc.frontend.state.variable import Variable
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Shape
 from tfc.ir.dtypes import DType

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.indexing import positions_along
-from tfc.frontend.static import normalize_axes, normalize_axis
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import normalize_axes, normalize_axis
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.indexing import positions_along
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dtypes import DType, as_dtype
 from tfc.ir.requirements import require_at_least, require_dtype

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.indexing import is_negative
-from tfc.frontend.operators import stretch
-from tfc.frontend.shape import TensorShape, pattern_of
-from tfc.frontend.static import (
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import (
     as_shape,
     as_vector,
     normalize_axes,
@@ -17,7 +13,11 @@ from tfc.frontend.static import (
     static_size,
     static_value,
 )
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.indexing import is_negative
+from tfc.frontend.tensors.operators import stretch
+from tfc.frontend.tensors.shape import TensorShape, pattern_of
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim, Shape
 from tfc.ir.dtypes import as_dtype

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from tfc.frontend.checks import check
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_together
-from tfc.frontend.operators import common_shape, stretch
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.checks import check
+from tfc.frontend.composing.composite import op
+from tfc.frontend.tensors.conversion import convert_together
+from tfc.frontend.tensors.operators import common_shape, stretch
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Shape
 from tfc.ir.requirements import require_dtype, require_equal

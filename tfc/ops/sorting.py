@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor, convert_together
-from tfc.frontend.operators import stretch
-from tfc.frontend.static import as_dim, as_shape, normalize_axis
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.static import as_dim, as_shape, normalize_axis
+from tfc.frontend.tensors.conversion import convert_to_tensor, convert_together
+from tfc.frontend.tensors.operators import stretch
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim
 from tfc.ir.errors import ShapeError

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tfc.frontend.composite import op
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.operators import stretch
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.composite import op
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.operators import stretch
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ops.casts import widened
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from tfc.frontend.static import static_value
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.static import static_value
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, prims
 from tfc.ir.dims import Dim, Shape
 from tfc.ir.errors import ShapeError

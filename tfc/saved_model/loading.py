@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import init_scope
-from tfc.frontend.function_type import FunctionType
-from tfc.frontend.python_types import trace_type_of
-from tfc.frontend.specs import TensorSpec, VariableSpec
-from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor, handle_to
-from tfc.frontend.tracing import capture_spec
-from tfc.frontend.variable import Variable
+from tfc.frontend.functions.concrete import ConcreteFunction
+from tfc.frontend.functions.tracing import capture_spec
+from tfc.frontend.state.variable import Variable
+from tfc.frontend.tensors.tensor import EagerTensor, OpaqueTensor, Tensor, handle_to
+from tfc.frontend.trace_types.function_type import FunctionType
+from tfc.frontend.trace_types.python_types import trace_type_of
+from tfc.frontend.trace_types.specs import TensorSpec, VariableSpec
 from tfc.ir.graph import Function, Value
 from tfc.ir.text import ParseError, parse
 from tfc.ir.types import ReferenceType, TensorType, static_pattern

@@ -7,11 +7,11 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from tfc.frontend.concrete import ConcreteFunction
-from tfc.frontend.function_type import cast_argument
-from tfc.frontend.module import Module
-from tfc.frontend.polymorphic import Options, PolymorphicFunction
-from tfc.frontend.python_types import Container, trace_type_of
+from tfc.frontend.functions.concrete import ConcreteFunction
+from tfc.frontend.functions.polymorphic import Options, PolymorphicFunction
+from tfc.frontend.state.module import Module
+from tfc.frontend.trace_types.function_type import cast_argument
+from tfc.frontend.trace_types.python_types import Container, trace_type_of
 
 
 class RestoredModule(Module):

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import context, user_location
-from tfc.frontend.module import Module
-from tfc.frontend.polymorphic import PolymorphicFunction
-from tfc.frontend.python_types import trace_type_of
-from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor
-from tfc.frontend.variable import Variable
+from tfc.frontend.functions.concrete import ConcreteFunction
+from tfc.frontend.functions.polymorphic import PolymorphicFunction
+from tfc.frontend.state.module import Module
+from tfc.frontend.state.variable import Variable
+from tfc.frontend.tensors.tensor import EagerTensor, OpaqueTensor, Tensor
+from tfc.frontend.trace_types.python_types import trace_type_of
 from tfc.ir import prims
 from tfc.ir.graph import Function, Op
 from tfc.ir.limits import deep_recursion

@@ -6,12 +6,12 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
-from tfc.frontend.concrete import ConcreteFunction
-from tfc.frontend.function_type import FunctionType, Parameter
-from tfc.frontend.module import Module
-from tfc.frontend.polymorphic import PolymorphicFunction
-from tfc.frontend.python_types import Container, Literal
-from tfc.frontend.specs import TensorSpec
+from tfc.frontend.functions.concrete import ConcreteFunction
+from tfc.frontend.functions.polymorphic import PolymorphicFunction
+from tfc.frontend.state.module import Module
+from tfc.frontend.trace_types.function_type import FunctionType, Parameter
+from tfc.frontend.trace_types.python_types import Container, Literal
+from tfc.frontend.trace_types.specs import TensorSpec
 from tfc.ir.graph import Function, Region
 from tfc.ir.text.names import unused_name
 from tfc.saved_model.structures import parameter_named

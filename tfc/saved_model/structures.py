@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from tfc.frontend import nest, recipes
-from tfc.frontend.function_type import Parameter
-from tfc.frontend.python_types import Container, Literal, Weak, trace_type_of
-from tfc.frontend.shape import TensorShape
-from tfc.frontend.specs import TensorSpec, VariableSpec
-from tfc.frontend.tensor import EagerTensor
+from tfc.frontend import nest
+from tfc.frontend.composing import recipes
+from tfc.frontend.tensors.shape import TensorShape
+from tfc.frontend.tensors.tensor import EagerTensor
+from tfc.frontend.trace_types.function_type import Parameter
+from tfc.frontend.trace_types.python_types import Container, Literal, Weak, trace_type_of
+from tfc.frontend.trace_types.specs import TensorSpec, VariableSpec
 from tfc.ir.dtypes import DType
 
 _KINDS = {kind.name.lower(): kind for kind in inspect._ParameterKind}

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from tfc.frontend import nest
-from tfc.frontend.concrete import ConcreteFunction
-from tfc.frontend.module import Module
-from tfc.frontend.polymorphic import PolymorphicFunction
-from tfc.frontend.variable import Variable
+from tfc.frontend.functions.concrete import ConcreteFunction
+from tfc.frontend.functions.polymorphic import PolymorphicFunction
+from tfc.frontend.state.module import Module
+from tfc.frontend.state.variable import Variable
 
 TRACKED = (Module, Variable, PolymorphicFunction, ConcreteFunction)
 

@@ -16,13 +16,13 @@ from tfc.frontend.autograph.iterables import Combined, Range
 from tfc.frontend.autograph.journal import own, setattr_
 from tfc.frontend.autograph.logic import is_staged, not_, truth
 from tfc.frontend.autograph.names import is_generated
-from tfc.frontend.carried import as_tensor_like
-from tfc.frontend.checks import check
-from tfc.frontend.control_flow import cond
-from tfc.frontend.conversion import convert_to_tensor, convert_together
-from tfc.frontend.iteration import cursor_of, has_cursor, row_count
-from tfc.frontend.tensor import Tensor
-from tfc.frontend.tensor_array import TensorArray
+from tfc.frontend.composing.checks import check
+from tfc.frontend.control.carried import as_tensor_like
+from tfc.frontend.control.control_flow import cond
+from tfc.frontend.control.iteration import cursor_of, has_cursor, row_count
+from tfc.frontend.control.tensor_array import TensorArray
+from tfc.frontend.tensors.conversion import convert_to_tensor, convert_together
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dtypes, prims
 from tfc.ir.dtypes import DType
 

@@ -12,13 +12,13 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from tfc.frontend import control_flow
 from tfc.frontend.autograph import builtin_functions, compiling, iterables
 from tfc.frontend.autograph.builtin_functions import public
 from tfc.frontend.autograph.growing_list import GrowingList, view, views_in
 from tfc.frontend.autograph.journal import current_journal, own, own_deeply, will_mutate
 from tfc.frontend.autograph.names import PLANS, SUPPORT
 from tfc.frontend.context import context, is_own_file
+from tfc.frontend.control import control_flow
 
 # Libraries that have no use for a tensor's control flow. They are large, and call much.
 _LEFT_ALONE = frozenset(

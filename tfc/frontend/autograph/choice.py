@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from tfc.frontend import carried, nest
+from tfc.frontend import nest
 from tfc.frontend.autograph import messages, unsure
 from tfc.frontend.autograph.exits import RAISED, RUNNING, Exit
 from tfc.frontend.autograph.growing_list import Columns
@@ -15,9 +15,10 @@ from tfc.frontend.autograph.journal import Entry, Staged, holds_symbolic, own_co
 from tfc.frontend.autograph.liveness import Live
 from tfc.frontend.autograph.places import MISSING, Conflict, Contents, Missing, Place
 from tfc.frontend.autograph.plan import Site
-from tfc.frontend.branches import Branches
-from tfc.frontend.carried import UNUSED, Mismatch, Rebuild
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.control import carried
+from tfc.frontend.control.branches import Branches
+from tfc.frontend.control.carried import UNUSED, Mismatch, Rebuild
+from tfc.frontend.tensors.tensor import Tensor
 
 if TYPE_CHECKING:
     from tfc.frontend.autograph.flow import Flow

@@ -22,8 +22,8 @@ from tfc.frontend.autograph.logic import is_staged, truth
 from tfc.frontend.autograph.places import MISSING, Attribute, Cell, Item, Missing, Place, item_of
 from tfc.frontend.autograph.plan import LoopSite, Path, Plan, Site
 from tfc.frontend.autograph.tracebacks import forbid_catching, note_branch, unbound_name
-from tfc.frontend.carried import UNUSED
 from tfc.frontend.context import context
+from tfc.frontend.control.carried import UNUSED
 from tfc.ir import prims
 from tfc.ir.values import HostFunction
 

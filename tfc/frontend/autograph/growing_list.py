@@ -8,14 +8,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
-from tfc.frontend import carried, nest
-from tfc.frontend.carried import describe
-from tfc.frontend.conversion import convert_to_tensor, stack_tensors
+from tfc.frontend import nest
+from tfc.frontend.composing.static import normalize_axis
+from tfc.frontend.control import carried
+from tfc.frontend.control.carried import describe
+from tfc.frontend.control.iteration import Counting, Cursor
+from tfc.frontend.control.tensor_array import TensorArray, TensorArraySpec
 from tfc.frontend.errors import OperatorNotAllowedInGraphError
-from tfc.frontend.iteration import Counting, Cursor
-from tfc.frontend.static import normalize_axis
-from tfc.frontend.tensor import Arithmetic, Tensor
-from tfc.frontend.tensor_array import TensorArray, TensorArraySpec
+from tfc.frontend.tensors.conversion import convert_to_tensor, stack_tensors
+from tfc.frontend.tensors.tensor import Arithmetic, Tensor
 from tfc.ir import dims, dtypes, prims
 
 

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tfc.frontend.autograph.growing_list import GrowingList, view
-from tfc.frontend.checks import check
+from tfc.frontend.composing.checks import check
+from tfc.frontend.composing.static import as_dim, get_static_value
 from tfc.frontend.context import context
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.errors import OperatorNotAllowedInGraphError
-from tfc.frontend.iteration import (
+from tfc.frontend.control.iteration import (
     Counting,
     Cursor,
     Enumerating,
@@ -20,8 +19,9 @@ from tfc.frontend.iteration import (
     row_at,
     row_count,
 )
-from tfc.frontend.static import as_dim, get_static_value
-from tfc.frontend.tensor import Arithmetic, SymbolicTensor, Tensor
+from tfc.frontend.errors import OperatorNotAllowedInGraphError
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.tensor import Arithmetic, SymbolicTensor, Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dtypes import DType
 from tfc.ir.errors import DTypeError

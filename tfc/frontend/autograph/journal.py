@@ -13,13 +13,14 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
-from tfc.frontend import carried, nest
+from tfc.frontend import nest
 from tfc.frontend.autograph.growing_list import Columns, GrowingList, view
 from tfc.frontend.autograph.places import Attribute, Contents, Item, Missing, Place, item_of
 from tfc.frontend.context import context, user_location
+from tfc.frontend.control import carried
 from tfc.frontend.errors import OperatorNotAllowedInGraphError
-from tfc.frontend.tensor import SymbolicTensor
-from tfc.frontend.variable import Variable
+from tfc.frontend.state.variable import Variable
+from tfc.frontend.tensors.tensor import SymbolicTensor
 
 
 @dataclass

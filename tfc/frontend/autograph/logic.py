@@ -12,7 +12,6 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from tfc.frontend import carried
 from tfc.frontend.autograph import messages
 from tfc.frontend.autograph.choice import Choice
 from tfc.frontend.autograph.growing_list import GrowingList, view
@@ -20,12 +19,13 @@ from tfc.frontend.autograph.journal import watching
 from tfc.frontend.autograph.liveness import Live
 from tfc.frontend.autograph.places import Conflict, Missing
 from tfc.frontend.autograph.plan import Site
-from tfc.frontend.branches import as_predicate
-from tfc.frontend.carried import UNUSED, Mismatch
-from tfc.frontend.checks import check
+from tfc.frontend.composing.checks import check
 from tfc.frontend.context import context
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.tensor import Arithmetic
+from tfc.frontend.control import carried
+from tfc.frontend.control.branches import as_predicate
+from tfc.frontend.control.carried import UNUSED, Mismatch
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.tensor import Arithmetic
 from tfc.ir import prims
 
 Result = tuple[Any] | None

@@ -7,23 +7,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from tfc.frontend import carried, nest
+from tfc.frontend import nest
 from tfc.frontend.autograph import messages, unsure
 from tfc.frontend.autograph.exits import RETURNED, RUNNING, Exit
 from tfc.frontend.autograph.growing_list import Columns, GrowingList, view
 from tfc.frontend.autograph.journal import Entry, Staged, own_containers, watching
 from tfc.frontend.autograph.places import MISSING, Cell, Conflict, Contents, Missing, Place
 from tfc.frontend.autograph.plan import LoopSite
-from tfc.frontend.branches import as_predicate
-from tfc.frontend.carried import UNUSED, Mismatch, Rebuild
-from tfc.frontend.checks import check
+from tfc.frontend.composing.checks import check
+from tfc.frontend.composing.static import get_static_value
 from tfc.frontend.context import is_own_file
-from tfc.frontend.control_flow import iteration_limit
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.loops import Loop
-from tfc.frontend.static import get_static_value
-from tfc.frontend.tensor import Tensor
-from tfc.frontend.variable import Variable
+from tfc.frontend.control import carried
+from tfc.frontend.control.branches import as_predicate
+from tfc.frontend.control.carried import UNUSED, Mismatch, Rebuild
+from tfc.frontend.control.control_flow import iteration_limit
+from tfc.frontend.control.loops import Loop
+from tfc.frontend.state.variable import Variable
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir.errors import DTypeError
 
 if TYPE_CHECKING:

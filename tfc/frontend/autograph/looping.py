@@ -15,12 +15,12 @@ from tfc.frontend.autograph.logic import is_staged, not_, truth
 from tfc.frontend.autograph.loop_body import Lessons, LoopBody
 from tfc.frontend.autograph.places import MISSING
 from tfc.frontend.autograph.plan import LoopSite, Site
-from tfc.frontend.branches import as_predicate
-from tfc.frontend.carried import UNUSED
-from tfc.frontend.checks import check
+from tfc.frontend.composing.checks import check
 from tfc.frontend.context import context
+from tfc.frontend.control.branches import as_predicate
+from tfc.frontend.control.carried import UNUSED
+from tfc.frontend.control.iteration import Cursor, cursor_of, fetch_if, has_cursor
 from tfc.frontend.errors import OperatorNotAllowedInGraphError
-from tfc.frontend.iteration import Cursor, cursor_of, fetch_if, has_cursor
 
 if TYPE_CHECKING:
     from tfc.frontend.autograph.flow import Flow

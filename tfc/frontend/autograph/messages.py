@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from tfc.frontend.autograph.places import Missing
 from tfc.frontend.autograph.plan import LoopSite, Plan, Site
-from tfc.frontend.carried import Mismatch, describe
-from tfc.frontend.tensor import Arithmetic
+from tfc.frontend.control.carried import Mismatch, describe
+from tfc.frontend.tensors.tensor import Arithmetic
 
 _BOTH_COMPILED = "Both branches are compiled, so"
 

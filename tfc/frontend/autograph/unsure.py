@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfc.frontend.checks import check
-from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.composing.checks import check
+from tfc.frontend.tensors.conversion import convert_to_tensor
 
 
 class Unsure:

@@ -19,7 +19,7 @@ from tfc.frontend.captures.bytecode import Expression, Step, expressions_in
 from tfc.frontend.captures.reads import MISSING, Read, follow, spelled
 from tfc.frontend.captures.snapshots import SEQUENCES, loosely_held
 from tfc.frontend.context import context
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir.graph import Location
 
 _CONTAINERS = (dict, set, *SEQUENCES)

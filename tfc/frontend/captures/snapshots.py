@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from tfc.frontend.tensor import EagerTensor
-from tfc.frontend.variable import Variable
+from tfc.frontend.state.variable import Variable
+from tfc.frontend.tensors.tensor import EagerTensor
 from tfc.ir.known import LARGEST_KNOWN
 
 SEQUENCES = (list, tuple, collections.deque)

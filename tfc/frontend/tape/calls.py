@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from tfc.frontend.composite import expand
+from tfc.frontend.composing.composite import expand
 from tfc.frontend.context import context, scoped
-from tfc.frontend.execution import Executor
-from tfc.frontend.tensor import EagerTensor, Tensor, eager
+from tfc.frontend.functions.execution import Executor
+from tfc.frontend.tensors.tensor import EagerTensor, Tensor, eager
 from tfc.ir import prims
 from tfc.ir.autodiff.cotangents import Cotangents, is_box
 from tfc.ir.autodiff.linearization import Linearization

@@ -14,12 +14,12 @@ from typing import Any
 
 from tfc.frontend import nest
 from tfc.frontend.context import context, scoped, user_location
-from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.state.variable import Variable
 from tfc.frontend.tape.calls import distinct
 from tfc.frontend.tape.recording import Recording, key_of
 from tfc.frontend.tape.regions import tensors_for
-from tfc.frontend.tensor import Tensor
-from tfc.frontend.variable import Variable
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dtypes, prims
 from tfc.ir.autodiff.cotangents import Cotangents, cotangent_type, is_differentiable, zeros_like
 from tfc.ir.autodiff.residuals import outline

@@ -6,10 +6,10 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from tfc.frontend.composite import compose_recipe, op
+from tfc.frontend.composing.composite import compose_recipe, op
 from tfc.frontend.context import context, scoped, user_location
 from tfc.frontend.tape.recording import Recording
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.autodiff.cotangents import Cotangents, zeros_like
 from tfc.ir.autodiff.rules import Application, pulls_back

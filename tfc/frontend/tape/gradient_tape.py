@@ -9,13 +9,13 @@ from typing import Any
 
 from tfc.frontend import nest
 from tfc.frontend.context import context, user_location
-from tfc.frontend.conversion import convert_to_tensor
+from tfc.frontend.state.variable import Variable
 from tfc.frontend.tape import deferred as deferred  # Importing it defines a gradient rule.
 from tfc.frontend.tape.jacobian import jacobians
 from tfc.frontend.tape.recording import Recording
 from tfc.frontend.tape.replay import caught_up
-from tfc.frontend.tensor import Tensor
-from tfc.frontend.variable import Variable
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.autodiff.cotangents import cotangent_type, full_like, is_differentiable, zeros_like
 from tfc.ir.errors import ShapeError

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tfc.frontend.context import context, scoped
-from tfc.frontend.host import EagerCallback
+from tfc.frontend.functions.host import EagerCallback
 from tfc.frontend.tape.recording import Recording
-from tfc.frontend.tensor import EagerTensor, Tensor, handle_to
+from tfc.frontend.tensors.tensor import EagerTensor, Tensor, handle_to
 from tfc.ir import prims
 from tfc.ir.autodiff.cotangents import is_differentiable, zeros_like
 from tfc.ir.autodiff.host import DifferentiableHostFunction

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tfc.frontend.tape.recording import Recording
 from tfc.frontend.tape.staging import TensorStaging
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.autodiff.cotangents import cotangent_type
 

@@ -11,7 +11,7 @@ import numpy as np
 from tfc.frontend.context import user_location
 from tfc.frontend.tape import calls, regions
 from tfc.frontend.tape.staging import TensorStaging
-from tfc.frontend.tensor import EagerTensor, SymbolicTensor, Tensor
+from tfc.frontend.tensors.tensor import EagerTensor, SymbolicTensor, Tensor
 from tfc.ir import prims
 from tfc.ir.autodiff.cotangents import Cotangents, is_differentiable
 from tfc.ir.autodiff.rules import Application, has_rule

@@ -7,7 +7,7 @@ from typing import Any
 
 from tfc.frontend.context import context, user_location
 from tfc.frontend.tape.calls import float_constants, run_function, tracked_by_any, tracked_literals
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import dims, prims
 from tfc.ir.autodiff.residuals import outline
 from tfc.ir.autodiff.staging import Stage

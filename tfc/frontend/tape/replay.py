@@ -11,7 +11,7 @@ from typing import Any
 from tfc.frontend.context import scoped
 from tfc.frontend.tape.recording import Recording
 from tfc.frontend.tape.regions import announce_variables, tensors_for
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.autodiff.cotangents import Cotangents, is_differentiable
 from tfc.ir.autodiff.host import DifferentiableHostFunction

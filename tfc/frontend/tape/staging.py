@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfc.frontend.context import context
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.autodiff.staging import count_down, is_positive
 from tfc.ir.graph import Function, Region, Value, symbols_of

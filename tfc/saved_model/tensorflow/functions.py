@@ -9,10 +9,10 @@ import itertools
 from typing import Any
 
 from tfc.frontend import nest
-from tfc.frontend.concrete import ConcreteFunction
-from tfc.frontend.conversion import convert_to_tensor
-from tfc.frontend.specs import TensorSpec
-from tfc.frontend.tensor import Tensor, is_tensor
+from tfc.frontend.functions.concrete import ConcreteFunction
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.tensor import Tensor, is_tensor
+from tfc.frontend.trace_types.specs import TensorSpec
 from tfc.runtime.errors import UnimplementedError
 from tfc.saved_model.tensorflow import schema
 from tfc.saved_model.tensorflow.model import Model

@@ -9,9 +9,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import user_location
-from tfc.frontend.variable import Variable
+from tfc.frontend.functions.concrete import ConcreteFunction
+from tfc.frontend.state.variable import Variable
 from tfc.ir import limits
 from tfc.runtime.errors import NotFoundError, UnimplementedError
 from tfc.saved_model.restored import CallableRestoredModule, RestoredModule

@@ -10,11 +10,11 @@ from typing import Any
 
 import tfc as tf
 from tfc.frontend import nest
-from tfc.frontend.concrete import ConcreteFunction
 from tfc.frontend.context import init_scope
-from tfc.frontend.specs import TensorSpec
-from tfc.frontend.tensor import EagerTensor, OpaqueTensor, Tensor
-from tfc.frontend.variable import Variable
+from tfc.frontend.functions.concrete import ConcreteFunction
+from tfc.frontend.state.variable import Variable
+from tfc.frontend.tensors.tensor import EagerTensor, OpaqueTensor, Tensor
+from tfc.frontend.trace_types.specs import TensorSpec
 from tfc.ir import limits
 from tfc.ir.types import ReferenceType
 from tfc.ir.values import Cell

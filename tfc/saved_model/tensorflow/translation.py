@@ -10,7 +10,7 @@ import numpy as np
 
 import tfc as tf
 from tfc.frontend.context import scoped
-from tfc.frontend.tensor import EagerTensor, Tensor
+from tfc.frontend.tensors.tensor import EagerTensor, Tensor
 from tfc.ir.graph import Location
 from tfc.ir.known import LARGEST_KNOWN
 from tfc.runtime.errors import InternalError, OpError

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tfc.frontend.shape import TensorShape
-from tfc.frontend.specs import TensorSpec
+from tfc.frontend.tensors.shape import TensorShape
+from tfc.frontend.trace_types.specs import TensorSpec
 from tfc.ir import dtypes
 from tfc.ir.dtypes import DType
 from tfc.saved_model.tensorflow.schema import StructuredValue, TensorProto, TensorShapeProto

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 import tfc as tf
-from tfc.frontend.operators import common_shape
-from tfc.frontend.static import as_shape
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.static import as_shape
+from tfc.frontend.tensors.operators import common_shape
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import prims
 from tfc.saved_model.tensorflow.rules.registry import rule, rules
 

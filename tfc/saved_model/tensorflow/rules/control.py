@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import tfc as tf
-from tfc.frontend.branches import as_predicate
-from tfc.frontend.control_flow import stage_loop
-from tfc.frontend.shape import TensorShape
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.control.branches import as_predicate
+from tfc.frontend.control.control_flow import stage_loop
+from tfc.frontend.tensors.shape import TensorShape
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.saved_model.tensorflow.rules.registry import is_plain, ranked, rule, rules
 
 rule("Identity", "IdentityN", "Snapshot", "PlaceholderWithDefault", takes_handles=True)(lambda x: x)

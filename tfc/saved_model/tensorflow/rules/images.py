@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 import tfc as tf
-from tfc.frontend.checks import check
-from tfc.frontend.static import static_value
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.checks import check
+from tfc.frontend.composing.static import static_value
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.runtime.errors import UNIMPLEMENTED
 from tfc.saved_model.tensorflow.rules.registry import rule
 

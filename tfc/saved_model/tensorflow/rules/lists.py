@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import tfc as tf
-from tfc.frontend.shape import TensorShape
-from tfc.frontend.tensor import Tensor
-from tfc.frontend.tensor_array import TensorArray
+from tfc.frontend.control.tensor_array import TensorArray
+from tfc.frontend.tensors.shape import TensorShape
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir import prims
 from tfc.ir.dtypes import DType
 from tfc.saved_model.tensorflow.rules.registry import rule, rules

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tfc as tf
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.saved_model.tensorflow.rules.registry import rule, rules
 
 rules(

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import tfc as tf
-from tfc.frontend.shape import TensorShape
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.tensors.shape import TensorShape
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ir.types import TensorType
 
 Function = TypeVar("Function", bound=Callable[..., Any])

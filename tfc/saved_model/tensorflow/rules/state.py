@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 import tfc as tf
-from tfc.frontend.tensor import Tensor
-from tfc.frontend.variable import Variable
+from tfc.frontend.state.variable import Variable
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.ops.tensor_text import join_text, summary
 from tfc.saved_model.tensorflow.rules.arrays import with_strided_slice
 from tfc.saved_model.tensorflow.rules.registry import rule, rules

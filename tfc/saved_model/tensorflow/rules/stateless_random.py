@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 import tfc as tf
-from tfc.frontend.checks import check
-from tfc.frontend.tensor import Tensor
+from tfc.frontend.composing.checks import check
+from tfc.frontend.tensors.tensor import Tensor
 from tfc.runtime.errors import UNIMPLEMENTED
 from tfc.saved_model.tensorflow.rules.registry import rule
 

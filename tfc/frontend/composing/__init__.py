@@ -1,0 +1,1 @@
+"""What an op in `tfc/ops/` is written with."""

@@ -1,0 +1,1 @@
+"""`tf.function`: tracing, the trace cache, and running a trace."""

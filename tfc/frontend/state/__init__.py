@@ -1,0 +1,1 @@
+"""Variables, and the modules that hold them."""

@@ -1,0 +1,217 @@
+"""`tf.Variable`."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+
+from tfc.frontend.context import context, init_scope, scoped
+from tfc.frontend.state.initial_values import evaluate_now
+from tfc.frontend.state.names import scoped_name
+from tfc.frontend.state.variable_slices import coordinate_scatter, row_scatter, with_slice
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.devices import DEVICE_NAME
+from tfc.frontend.tensors.dispatch import payloads
+from tfc.frontend.tensors.shape import TensorShape
+from tfc.frontend.tensors.tensor import Arithmetic, EagerTensor, OpaqueTensor, Tensor
+from tfc.ir import prims
+from tfc.ir.dtypes import DType
+from tfc.ir.errors import ShapeError
+from tfc.ir.types import ReferenceType
+from tfc.ir.values import Cell
+
+
+class _Updates:
+    lock = threading.RLock()  # Makes an eager read, change and assignment one step.
+
+
+os.register_at_fork(after_in_child=lambda: setattr(_Updates, "lock", threading.RLock()))
+
+
+class Variable(Arithmetic):
+    """A tensor that can be assigned. Its dtype and shape never change.
+
+    In a `tf.function`, reads and assignments happen in program order on every call.
+    """
+
+    is_internal = False  # True for state that tfc makes for an op, and that no object owns.
+
+    def __init__(
+        self,
+        initial_value: Any = None,
+        trainable: bool | None = None,
+        validate_shape: bool = True,
+        caching_device: Any = None,
+        name: str | None = None,
+        variable_def: Any = None,
+        dtype: Any = None,
+        import_scope: Any = None,
+        constraint: Any = None,
+        synchronization: Any = None,
+        aggregation: Any = None,
+        shape: Any = None,
+    ) -> None:
+        if initial_value is None:
+            raise ValueError("A variable needs an initial value.")
+        unsupported = (caching_device, variable_def, import_scope, synchronization, aggregation)
+        if any(each is not None for each in unsupported):
+            raise NotImplementedError("tfc's variables live on one CPU, and have no protos.")
+        if not validate_shape or not (shape is None or TensorShape(shape).is_fully_defined()):
+            raise NotImplementedError("tfc's variables keep the shape of their initial value.")
+        if callable(initial_value):
+            with init_scope():
+                initial_value = initial_value()
+        first = convert_to_tensor(initial_value, dtype)
+        if context.graph:
+            first = EagerTensor(evaluate_now(first))
+        first.shape.assert_is_compatible_with(shape)
+        cell = Cell(payloads([first])[0])
+        self.handle: Tensor = OpaqueTensor(cell, ReferenceType(first.type))
+        self.trainable = True if trainable is None else trainable
+        self.name = f"{scoped_name(name or 'Variable')}:0"
+        self.constraint = constraint
+        trace = context.graph
+        while trace:
+            trace.created_variables.append(self)
+            trace = trace.outer
+
+    @classmethod
+    def _from_handle(cls, handle: Tensor, trainable: bool, name: str = "Variable:0") -> Variable:
+        """A variable with existing storage, or the stand-in for an argument of a trace."""
+        variable = cls.__new__(cls)
+        vars(variable).update(handle=handle, trainable=trainable, name=name, constraint=None)
+        return variable
+
+    @property
+    def dtype(self) -> DType:
+        return self.handle.type.content.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        return TensorShape(self.handle.type.content.shape)
+
+    @property
+    def device(self) -> str:
+        return DEVICE_NAME
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def _accessed(self) -> Tensor:
+        """The handle. Tapes and the current trace learn that this variable is in use."""
+        for recorder in context.recorders:
+            recorder.saw_variable(self)
+        if context.graph:
+            context.graph.used_variables[id(self.handle)] = self
+        return self.handle
+
+    def read_value(self) -> Tensor:
+        """The value now. Later assignments do not change it."""
+        return prims.read(self._accessed())
+
+    value = read_value
+
+    def assign(
+        self, value: Any, use_locking: bool = False, name: Any = None, read_value: bool = True
+    ) -> Any:
+        """Replace the value. Returns this variable, as every method that assigns does."""
+        tensor = self._fitted(value)
+        prims.assign(self._accessed(), tensor)
+        return self if read_value else None
+
+    def assign_add(
+        self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True
+    ) -> Any:
+        """Add a tensor of the same shape."""
+        return self._update(lambda old: old + self._fitted(delta), read_value)
+
+    def assign_sub(
+        self, delta: Any, use_locking: bool = False, name: Any = None, read_value: bool = True
+    ) -> Any:
+        """Subtract a tensor of the same shape."""
+        return self._update(lambda old: old - self._fitted(delta), read_value)
+
+    scatter_update, scatter_add = row_scatter("replace"), row_scatter("add")
+    scatter_sub, scatter_mul = row_scatter("subtract"), row_scatter("multiply")
+    scatter_min, scatter_max = row_scatter("minimum"), row_scatter("maximum")
+    scatter_nd_update = coordinate_scatter("update")
+    scatter_nd_add, scatter_nd_sub = coordinate_scatter("add"), coordinate_scatter("sub")
+    scatter_nd_min, scatter_nd_max = coordinate_scatter("min"), coordinate_scatter("max")
+
+    def __getitem__(self, key: Any) -> Tensor:
+        """A slice of the value. Its `assign` method writes to that part of the variable."""
+        part: Any = self.read_value()[key]
+        part.slice_assigner = lambda value: self._update(lambda old: with_slice(old, key, value))
+        return part
+
+    def _fitted(self, value: Any) -> Tensor:
+        tensor, shape = convert_to_tensor(value, self.dtype), self.handle.type.content.shape
+        if tensor.type.sizes == shape:
+            return tensor
+        if not self.shape.is_compatible_with(tensor.shape):
+            raise ShapeError(
+                f"The variable {self.name!r} has the shape {self.shape}, and cannot take a value "
+                f"of the shape {tensor.shape}."
+            )
+        with scoped(op_name=context.op_name or "tf.Variable.assign"):
+            return prims.unbox(tensor, shape=shape)
+
+    def _update(self, change: Callable[[Tensor], Tensor], read_value: bool = True) -> Any:
+        with _Updates.lock:
+            return self.assign(change(prims.read(self.handle)), read_value=read_value)
+
+    def _refuse_augmented_assignment(self, other: Any) -> NoReturn:
+        raise RuntimeError(
+            "`variable += x` and its like would leave the variable as it is, and rebind the name. "
+            "Use variable.assign_add(x) or variable.assign(...), or write `y = variable + x`."
+        )
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ipow__ = _refuse_augmented_assignment
+
+    def numpy(self) -> Any:
+        """A copy of the value."""
+        return self._eager_value().numpy()
+
+    def _eager_value(self) -> Any:
+        if context.graph:
+            raise NotImplementedError("A variable has no Python value while a function is traced.")
+        return EagerTensor(payloads([self.handle])[0].array)
+
+    def __tf_tensor__(self, dtype: Any = None, name: Any = None) -> Tensor:
+        return self.read_value()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return self._eager_value().__array__(dtype, copy)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._eager_value().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._eager_value().__dlpack_device__()
+
+    def __bool__(self) -> bool:
+        return bool(self.read_value())
+
+    def __int__(self) -> int:
+        return int(self._eager_value())
+
+    def __float__(self) -> float:
+        return float(self._eager_value())
+
+    def __index__(self) -> int:
+        return self._eager_value().__index__()
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter(self.read_value())
+
+    def __copy__(self) -> Variable:
+        return self._from_handle(self.handle, self.trainable, self.name)
+
+    def __repr__(self) -> str:
+        is_eager = isinstance(self.handle, EagerTensor) and not context.graph
+        shown = f", numpy={self._eager_value()._shown(repr)}" if is_eager else ""
+        return f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}{shown}>"

@@ -1,0 +1,44 @@
+"""The ways to assign part of a variable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tfc.frontend.composing.composite import op
+from tfc.frontend.tensors.conversion import convert_to_tensor
+from tfc.frontend.tensors.indexed_slices import IndexedSlices, scatter_rows
+from tfc.frontend.tensors.operators import stretch
+from tfc.frontend.tensors.tensor import OPERATORS, Tensor
+from tfc.ir import dtypes, prims
+
+
+@op("Variable.__getitem__.assign")
+def with_slice(x: Tensor, key: Any, value: Any) -> Tensor:
+    """`x` with `value`, which broadcasts, in the place of `x[key]`."""
+    places = prims.reshape(prims.iota(size=x.type.size, dtype=dtypes.int64), shape=x.type.shape)
+    chosen = places[key]
+    values = stretch(convert_to_tensor(value, x.dtype), chosen.type.shape)
+    flat = prims.scatter(prims.ravel(x), chosen, values, axis=0, combine="replace")
+    return prims.reshape(flat, shape=x.type.shape)
+
+
+def row_scatter(combine: str) -> Callable[..., Any]:
+    """A method that combines `IndexedSlices` into the variable, and returns the variable."""
+
+    def method(self: Any, sparse_delta: Any, use_locking: bool = False, name: Any = None) -> Any:
+        if not isinstance(sparse_delta, IndexedSlices):
+            raise TypeError(f"sparse_delta must be a tf.IndexedSlices, not {sparse_delta!r}.")
+        rows, values = sparse_delta.indices, sparse_delta.values
+        return self._update(lambda old: scatter_rows(old, rows, values, combine))
+
+    return method
+
+
+def coordinate_scatter(kind: str) -> Callable[..., Any]:
+    """A method that applies `tf.tensor_scatter_nd_KIND` to the variable, and returns it."""
+
+    def method(self: Any, indices: Any, updates: Any, name: Any = None) -> Any:
+        return self._update(lambda old: OPERATORS[f"scatter_nd_{kind}"](old, indices, updates))
+
+    return method

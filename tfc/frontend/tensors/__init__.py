@@ -1,0 +1,1 @@
+"""Tensors, their operators, and conversion to them."""

@@ -1,0 +1,66 @@
+"""Sends each primitive that is called on tensors to the current trace, or runs it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tfc.frontend.context import context
+from tfc.frontend.functions.graph import leaked
+from tfc.frontend.tensors.tensor import EagerTensor, SymbolicTensor, Tensor, eager
+from tfc.ir import prims
+from tfc.ir.interpreter import evaluate
+from tfc.ir.primitive import Primitive, set_default_emitter
+from tfc.runtime.errors import ResourceExhaustedError
+
+# Under a tape, these must run as forward versions that keep what their gradients need.
+_NESTED = (prims.call, prims.cond, prims.while_, prims.host_call)
+# The result of one of these may be the very array of another tensor.
+_ALIASING = (prims.stop_gradient, prims.read, prims.unbox, prims.list_read)
+_SURELY_FITS = 1 << 28
+
+
+def payloads(tensors: Sequence[Any]) -> list[Any]:
+    for tensor in tensors:
+        if isinstance(tensor, SymbolicTensor):
+            raise leaked(tensor)
+    return [tensor.payload for tensor in tensors]
+
+
+def _require_room(view: np.ndarray) -> None:
+    """A broadcast takes no memory, but its tensor must be one that memory could hold."""
+    if view.nbytes > _SURELY_FITS:
+        try:
+            np.empty(view.nbytes, np.uint8)  # Its pages are never touched.
+        except MemoryError:
+            shape = list(view.shape)
+            raise ResourceExhaustedError(f"there is no memory for the shape {shape}") from None
+
+
+class Dispatcher:
+    def apply(
+        self, primitive: Primitive, operands: Sequence[Tensor], attributes: dict[str, Any]
+    ) -> Sequence[Tensor]:
+        if context.graph:
+            if context.recorders and primitive in _NESTED:
+                results = context.recorders[-1].run_nested(primitive, operands, attributes)
+                if results is not None:
+                    return results
+            results = context.graph.apply(primitive, operands, attributes)
+        else:
+            arrays, types = payloads(operands), primitive.result_types(operands, attributes)
+            results = list(map(eager, evaluate(primitive, arrays, attributes, types), types))
+            if primitive is prims.broadcast:
+                _require_room(results[0].payload)
+            if primitive in _ALIASING and type(results[0]) is EagerTensor:
+                # A tape finds a watched tensor among a trace's constants by its array.
+                results[0].payload = results[0].payload.view()
+        for recorder in context.recorders:
+            recorder.record(primitive, operands, attributes, results)
+        return results
+
+
+dispatcher = Dispatcher()
+set_default_emitter(dispatcher)

@@ -1,0 +1,1 @@
+"""The types of arguments, which decide what trace a call takes."""
