@@ -7,22 +7,14 @@ from typing import Any
 
 import click
 
-from tfc.cli.compile import _parse_shapes
 from tfc.cli.inputs import input_options
-from tfc.cli.selection import one_source, selection_options
+from tfc.cli.selection import one_source, selection_options, shape_option
 
 
 @click.command()
 @selection_options
 @input_options
-@click.option(
-    "--shape",
-    "shapes",
-    multiple=True,
-    metavar="INPUT=1,128",
-    callback=_parse_shapes,
-    help="Fix an input's sizes, as `tfc compile` does. An input that is not given is made up.",
-)
+@shape_option("Fix an input's sizes, as `tfc compile` does. An input that is not given is made up.")
 @click.option(
     "--dynamic", is_flag=True, help="Compile for any size: --shape only sizes made-up inputs."
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,29 +12,12 @@ import click
 
 from tfc.cli.files import write_together
 from tfc.cli.progress import stage
+from tfc.cli.selection import Shapes, shape_option, signatures_option, some_signatures
 
 if TYPE_CHECKING:
-    from tfc.cli.sources import Signature
     from tfc.cli.specialization import Specialized
     from tfc.codegen.library import Library
     from tfc.codegen.target import Target
-
-_ANY_SIZE = ("?", "-1", "None")
-
-
-def _parse_shapes(
-    context: click.Context, option: click.Parameter, given: Sequence[str]
-) -> dict[str, tuple[int | None, ...]]:
-    shapes: dict[str, tuple[int | None, ...]] = {}
-    for text in given:
-        name, equals, sizes = text.rpartition("=")
-        words = [word.strip() for word in sizes.split(",")] if sizes.strip() else []
-        if not equals or not all(x in _ANY_SIZE or re.fullmatch("[0-9]{1,18}", x) for x in words):
-            raise click.BadParameter(f"{text!r} is not like ids=1,128 or ids=?,128.")
-        if name in shapes:
-            raise click.BadParameter(f"{name!r} is given twice.")
-        shapes[name] = tuple(None if word in _ANY_SIZE else int(word) for word in words)
-    return shapes
 
 
 def _parse_name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -53,17 +35,8 @@ def _parse_name(context: click.Context, option: click.Parameter, name: str | Non
     metavar="OUT",
     help="A .so, .dylib, .wasm, .a or .o file. Its header is written beside it.",
 )
-@click.option(
-    "--signature", "chosen", multiple=True, metavar="NAME", help="Compile only these signatures."
-)
-@click.option(
-    "--shape",
-    "shapes",
-    multiple=True,
-    metavar="INPUT=1,128",
-    callback=_parse_shapes,
-    help="Fix an input's sizes. ? leaves one open.",
-)
+@signatures_option("Compile only these signatures.")
+@shape_option()
 @click.option(
     "--name",
     metavar="PREFIX",
@@ -91,7 +64,7 @@ def compile_(
     source: str,
     output: Path | None,
     chosen: Sequence[str],
-    shapes: dict[str, tuple[int | None, ...]],
+    shapes: Shapes,
     name: str | None,
     triple: str | None,
     cpu: str | None,
@@ -112,7 +85,9 @@ def compile_(
     _check_output(source, output, emit, target)
     linker = Linker(target, output.suffix) if output and not emit else None
     with stage(f"Reading {source}"):
-        specialized = specialize(_choose(source, read_source(source, chosen), chosen), shapes)
+        specialized = specialize(
+            some_signatures(source, read_source(source, chosen), chosen), shapes
+        )
     if emit == "ir":
         functions = [signature.function for signature in specialized.signatures.values()]
         write_functions(functions, output, compact=False)
@@ -183,18 +158,6 @@ def _check_output(source: str, output: Path | None, emit: str | None, target: Ta
             f"{header} was not written by tfc, and the library's header would replace it. "
             "Move it, or give -o another name."
         )
-
-
-def _choose(source: str, found: dict[str, Signature], chosen: Sequence[str]) -> dict[str, Any]:
-    if not found:
-        raise click.ClickException(
-            f"{source} has no signatures. Give one of its functions an input_signature, or pass "
-            "signatures= to tf.saved_model.save."
-        )
-    for name in chosen:
-        if name not in found:
-            raise click.ClickException(f"{source} has no signature {name!r}, only {list(found)}.")
-    return {name: found[name] for name in sorted(chosen or found)}
 
 
 def _default_name(output: Path | None) -> str:

@@ -9,8 +9,10 @@ from typing import Any, NoReturn
 import click
 import numpy as np
 
+from tfc.cli.selection import Shapes
 from tfc.cli.sources import Signature
 from tfc.frontend.composing.composite import compose_recipe, expand
+from tfc.frontend.functions import execution
 from tfc.frontend.tensors.shape import TensorShape
 from tfc.frontend.tensors.tensor import EagerTensor
 from tfc.ir import dtypes, prims
@@ -22,8 +24,6 @@ from tfc.ir.requirements import raise_if_false
 from tfc.ir.types import ListType, TensorType, from_pattern, static_pattern
 from tfc.ir.values import Cell
 from tfc.runtime.errors import OpError
-
-Shapes = Mapping[str, tuple[int | None, ...]]
 
 _GIVE_SHAPES = "Fix the shapes of the inputs with --shape INPUT=1,128"
 
@@ -39,9 +39,7 @@ class Specialized:
 
 def specialize(signatures: Mapping[str, Signature], shapes: Shapes) -> Specialized:
     """A variable that none of `signatures` assigns becomes a constant."""
-    names = sorted({name for signature in signatures.values() for name in signature.inputs})
-    for name in shapes.keys() - set(names):
-        raise click.ClickException(f"--shape names {name!r}, but the inputs are {names}.")
+    check_shape_names(signatures, shapes)
     mutable: dict[Cell, int] = {}
     for signature in signatures.values():
         for position in sorted(assigned_parameters(signature.function)):
@@ -52,6 +50,28 @@ def specialize(signatures: Mapping[str, Signature], shapes: Shapes) -> Specializ
         function, result.variables[name] = _Specializer(name, signature).run(shapes, mutable)
         result.signatures[name] = Signature(function, signature.inputs, signature.outputs)
     return result
+
+
+def check_shape_names(signatures: Mapping[str, Signature], shapes: Shapes) -> None:
+    names = sorted({name for signature in signatures.values() for name in signature.inputs})
+    for name in shapes.keys() - set(names):
+        raise click.ClickException(f"--shape names {name!r}, but the inputs are {names}.")
+
+
+def as_called(name: str, signature: Signature, shapes: Shapes) -> Function:
+    """What a call from Python compiles: shapes fixed, but variables and host calls kept."""
+    specializer, parameters = _Specializer(name, signature), signature.function.parameters
+    given = {
+        at: specializer.input_type(each, parameters[at].type, shapes[each])
+        for at, each in enumerate(signature.inputs)
+        if each in shapes
+    }
+    try:
+        return execution.specialize(signature.function, signature.captures, given)
+    except NotStaticError as error:
+        raise NotStaticError(f"{error} Give it with --shape, where ? is any size.") from None
+    except (ValueError, TypeError) as error:
+        specializer.refuse(str(error).rstrip("."))
 
 
 class _Specializer:

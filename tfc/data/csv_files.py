@@ -69,7 +69,7 @@ class _Format:
         """Every row, the header included. An empty line is one only amid a single column."""
         with self.opener.open(path) as file:
             # Bytes that are not UTF-8 pass through unchanged, since a string tensor holds bytes.
-            text = io.TextIOWrapper(file, _encoding(file, path), "surrogateescape", newline="")
+            text = io.TextIOWrapper(file, text_encoding(file, path), "surrogateescape", newline="")
             quoting: Any = csv.QUOTE_MINIMAL if self.uses_quotes else csv.QUOTE_NONE
             lines = _Lines(text)
             reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, strict=True)
@@ -110,7 +110,7 @@ def _is_blank(field: str, is_one_column: bool) -> bool:
     return field == "\x1a" or (not is_one_column and not field.strip())
 
 
-def _encoding(file: io.BufferedReader, path: str) -> str:
+def text_encoding(file: io.BufferedReader, path: str) -> str:
     start = file.peek(4)[:4]
     if start.startswith(files.GZIP_MAGIC):
         raise InvalidArgumentError(f'{path} is compressed: pass compression_type="GZIP".')

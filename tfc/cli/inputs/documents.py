@@ -44,9 +44,9 @@ def _is_numpy(data: bytes) -> bool:
 
 def decode(data: bytes) -> str:
     """Bytes that are not UTF-8 pass through unchanged, since a string tensor holds bytes."""
-    from tfc.data.csv_files import _encoding
+    from tfc.data.csv_files import text_encoding
 
-    encoding = _encoding(io.BufferedReader(io.BytesIO(data)), "")
+    encoding = text_encoding(io.BufferedReader(io.BytesIO(data)), "")
     return data.decode(encoding, "surrogateescape" if encoding == "utf-8-sig" else "replace")
 
 
