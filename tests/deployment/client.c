@@ -76,6 +76,29 @@ static void outputs_can_be_the_next_inputs(void) {
     shop_destroy(shop);
 }
 
+static void a_state_moves_to_another_model(void) {
+    tfc_string name = {"abc", 3};
+    const int64_t one_by_one[2] = {1, 1};
+    tfc_tensor names = {&name, one_by_one, 2, TFC_STRING}, labelled[SHOP_LABEL_OUTPUTS];
+    shop_model *first, *second;
+    CHECK(shop_create(&first, NULL) == TFC_OK && shop_create(&second, NULL) == TFC_OK);
+    CHECK(shop_run_label(first, &names, labelled) == TFC_OK);
+    int64_t size = shop_save_state(first, NULL, 0);
+    char *state = (char *)malloc(size);
+    CHECK(shop_save_state(first, state, size) == size);
+    shop_destroy(first);
+    CHECK(shop_restore_state(second, state, size) == TFC_OK);
+    for (int64_t less = -1; less < size; less++)
+        CHECK(shop_restore_state(second, state, less) == TFC_INVALID_ARGUMENT);
+    state[size - 12] = 1; /* The string now claims more bytes than there are. */
+    CHECK(shop_restore_state(second, state, size) == TFC_INVALID_ARGUMENT);
+    free(state);
+    CHECK(shop_run_label(second, &names, labelled) == TFC_OK);
+    name = *(tfc_string *)labelled[SHOP_LABEL_OUTPUT_PREVIOUS].data;
+    CHECK(name.size == 3 && !memcmp(name.data, "abc", 3));
+    shop_destroy(second);
+}
+
 static float rows[ROWS][100], projected[THREADS][ROWS][3];
 
 static void *project(void *result) {
@@ -88,6 +111,7 @@ static void *project(void *result) {
         CHECK(shop_run_project(model, &x, &y) == TFC_OK);
         memcpy(result, y.data, sizeof projected[0]);
         shop_destroy(model);
+        outputs_can_be_the_next_inputs();
     }
     return NULL;
 }
@@ -109,6 +133,7 @@ int main(void) {
     CHECK(strstr(halver_describe(), "\"name\": \"halver\""));
     errors_leave_the_model_usable();
     outputs_can_be_the_next_inputs();
+    a_state_moves_to_another_model();
     models_run_on_several_threads();
     return 0;
 }
