@@ -42,7 +42,7 @@ def arithmetic_peak():
             memory.store(total.value, at * lanes)
 
     define_public(module, "spin", None, [values.POINTER], body)
-    code = machine.LoadedCode(machine.object_code(module.text(), target, for_jit=True), target)
+    code = machine.LoadedCode([machine.object_code(module.text(), target, for_jit=True)], target)
     spin = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code.address("spin"))
     memory = np.zeros((thread_count(), CHAINS * lanes), np.float32)
     with ThreadPoolExecutor(len(memory)) as pool:

@@ -108,7 +108,7 @@ def test_results_do_not_depend_on_the_thread_count():
 
 @pytest.fixture
 def compilations(tmp_path, monkeypatch):
-    tf.function(lambda: tf.constant(1))()  # The support code is loaded before the count begins.
+    scaled(normal(300))  # The support code is loaded before the count begins.
     monkeypatch.setenv("TFC_CACHE_DIR", str(tmp_path))
     texts, compile_ = [], machine.object_code
     monkeypatch.setattr(

@@ -3,7 +3,7 @@ import pytest
 
 import tfc as tf
 from tfc.codegen import inspection
-from tfc.codegen.jit import executable
+from tfc.codegen.jit.process import Support
 from tfc.ir.text import parse_all
 
 
@@ -33,13 +33,13 @@ def test_llvm_ir_and_assembly(concrete):
 
 
 def test_what_is_shown_is_what_a_call_compiles(concrete, monkeypatch):
-    compiled, original = [], executable.cached_object_code
+    compiled, original = [], Support.load
 
-    def noting(text, target):
-        compiled.append(text)
-        return original(text, target)
+    def noting(support, module, resources):
+        compiled.append(module.text())
+        return original(support, module, resources)
 
-    monkeypatch.setattr(executable, "cached_object_code", noting)
+    monkeypatch.setattr(Support, "load", noting)
     concrete(tf.ones([2, 4]), 1.0)
     assert compiled == [inspection.emitted_text(concrete._refined((), {}))]
 

@@ -20,7 +20,7 @@ THREADS = (1, 3)
 
 
 def use_threads(count):
-    fill(entry.Process, support().call(entry.process_settings), threads=count)
+    fill(entry.Process, support().settings, threads=count)
 
 
 def _fault_of(check, *arguments):

@@ -292,4 +292,4 @@ def test_undefined_symbols_are_found(triple):
 def test_the_jit_refuses_an_unknown_symbol():
     text = f'target triple = "{Target.host().triple}"{CALLS_A_STRANGER}'
     with pytest.raises(errors.InternalError, match="calls stranger"):
-        machine.LoadedCode(machine.object_code(text, Target.host(), for_jit=True), Target.host())
+        machine.LoadedCode([machine.object_code(text, Target.host(), for_jit=True)], Target.host())

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from tfc.codegen.jit.executable import module_text
+from tfc.codegen.jit.executable import emit_module
 from tfc.codegen.llvm import machine
 from tfc.codegen.lowering import prepare
-from tfc.codegen.program.frame import Resources
+from tfc.codegen.program.resources import Resources
 from tfc.codegen.target import Target
 from tfc.ir.graph import Function
 from tfc.ir.passes.pipeline import Observer
@@ -17,7 +17,7 @@ def optimized(function: Function, observe: Observer | None = None) -> Function:
 
 def emitted_text(function: Function) -> str:
     """The module as tfc gives it to LLVM."""
-    return module_text(optimized(function), Resources())
+    return emit_module(optimized(function), Resources()).text()
 
 
 def llvm_text(function: Function) -> str:

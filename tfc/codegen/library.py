@@ -17,8 +17,8 @@ from tfc.codegen.llvm.routines import address_table, define_private
 from tfc.codegen.llvm.symbols import C_LIBRARY_NAMES, require_known_symbols
 from tfc.codegen.llvm.values import I32
 from tfc.codegen.lowering import prepare
-from tfc.codegen.program.frame import Resources
 from tfc.codegen.program.regions import FUNCTION_PARAMETERS, emit_function
+from tfc.codegen.program.resources import Resources
 from tfc.codegen.support.pages import ALIGNMENT
 from tfc.codegen.support.strings import string_table
 from tfc.codegen.target import Target
@@ -72,7 +72,7 @@ class Library:
             if resources.host_calls:
                 call = resources.host_calls[0]
                 raise UnimplementedError(call.location.describe("a library cannot call Python"))
-            arrays = [*resources.constants, *state]
+            arrays = [*(make() for make in resources.constants), *state]
             self._arrays = [array for array in arrays if array.dtype != object]
             places = iter(self._reserve_weights(module, description))
             table = address_table(
@@ -118,7 +118,8 @@ class Library:
         return machine.assembly(self._text, self.target)
 
     def object_code(self) -> bytes:
-        require_known_symbols(blank := machine.object_code(self._text, self.target))
+        with machine.lock:
+            require_known_symbols(blank := machine.object_code(self._text, self.target))
         code = bytearray(blank)
         if code.count(self._marker) != 1:
             raise InternalError("The place for the weights is missing from the object code.")

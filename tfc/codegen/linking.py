@@ -123,7 +123,9 @@ class Linker:
             if used := [name for name in names if name in needed]:
                 text = "\n".join(f"define void @{name}() {{ ret void }}" for name in used)
                 header = f'target triple = "{self.target.triple}"\n'
-                (scratch / "stub.obj").write_bytes(machine.object_code(header + text, self.target))
+                with machine.lock:
+                    stub = machine.object_code(header + text, self.target)
+                (scratch / "stub.obj").write_bytes(stub)
                 linking = "ld.lld", "-shared", "-soname", library, "-o", library, "stub.obj"
                 _run([self._zig, *linking], scratch, library)
                 stubs.append(library)

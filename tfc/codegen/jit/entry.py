@@ -24,6 +24,7 @@ from tfc.codegen.support.objects import Box, element_count, shape_fits
 from tfc.codegen.support.pages import return_memory
 from tfc.runtime import errors
 
+PROCESS_SYMBOL = "tfc_process"
 MOST_VALUES = 512  # Of arguments, and of results. Beyond that, Python does the marshalling.
 PYTHON_RAISED = -1  # A status: an exception is waiting in Python.
 LITERAL, TENSOR, VARIABLE, ASSIGNED_VARIABLE = range(4)
@@ -96,13 +97,8 @@ class Plan(Record):
     finish = Field(POINTER)  # A callable to pass the tuple through, or null.
 
 
-@routine(result=POINTER)
-def process_settings() -> Val:
-    return global_memory("tfc_process", Process.size)
-
-
 def _process() -> Process:
-    return Process(global_memory("tfc_process", Process.size))
+    return Process(global_memory(PROCESS_SYMBOL, Process.size))
 
 
 def _new_reference(pointer: Val) -> Val:

@@ -9,16 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfc.codegen.jit import entry
-from tfc.codegen.jit.cache import cached_object_code
 from tfc.codegen.jit.marshalling import Call
 from tfc.codegen.jit.process import fill, support
-from tfc.codegen.llvm.machine import LoadedCode
 from tfc.codegen.llvm.module import Module
 from tfc.codegen.llvm.routines import Record, define_public
 from tfc.codegen.llvm.values import I32
 from tfc.codegen.lowering import prepare
-from tfc.codegen.program.frame import Resources
 from tfc.codegen.program.regions import FUNCTION_PARAMETERS, emit_function
+from tfc.codegen.program.resources import Resources
 from tfc.codegen.support.pages import IS_GUARDED, guarded_copy
 from tfc.codegen.target import Target
 from tfc.ir.graph import Function
@@ -61,30 +59,26 @@ def entry_point(plans: Sequence[Plan]) -> Callable[..., Any]:
     )
 
 
-def module_text(function: Function, resources: Resources) -> str:
+def emit_module(function: Function, resources: Resources) -> Module:
     """The LLVM module of a function that has been through `prepare`."""
     module = Module(Target.host(), holds_support=False)
     body = functools.partial(emit_function, function, resources)
     define_public(module, _SYMBOL, I32, FUNCTION_PARAMETERS, body)
-    return module.text()
+    return module
 
 
 class Executable:
     """Takes a function that has been through `refine`."""
 
     def __init__(self, function: Function, is_profiled: bool = False) -> None:
-        target, resources = Target.host(), Resources(profile=[] if is_profiled else None)
-        function = prepare(function, target)
+        function, resources = prepare(function, Target.host()), Resources(is_profiled)
         self.parameters = [parameter.type for parameter in function.parameters]
         self.results = [result.type for result in function.results]
         self.assigned = assigned_parameters(function)
-        text = module_text(function, resources)
-        support()
-        self._code = LoadedCode(cached_object_code(text, target), target)
+        self._code, self._constants = support().load(emit_module(function, resources), resources)
         self._address = self._code.address(_SYMBOL)
         self.profile = resources.profile or []
         self._host_calls = resources.host_calls
-        self._constants = resources.constants
         if IS_GUARDED and not is_profiled:
             self._constants = list(map(guarded_copy, self._constants))
         self._table = np.array([array.ctypes.data for array in self._constants], np.int64)

@@ -11,7 +11,7 @@ import numpy as np
 
 from tfc.codegen.jit import entry
 from tfc.codegen.jit.process import fill, support
-from tfc.codegen.program.frame import HostCall
+from tfc.codegen.program.resources import HostCall
 from tfc.codegen.support import memory, objects, strings
 from tfc.codegen.support.context import Context, TensorView
 from tfc.codegen.support.memory import Block

@@ -1,10 +1,13 @@
-"""The support code of this process: compiled once, and shared by every function."""
+"""The support code of this process. Each routine is compiled when first needed, and then shared."""
 
 from __future__ import annotations
 
 import ctypes
+import functools
+import itertools
 import math
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +15,21 @@ import numpy as np
 
 from tfc.codegen.jit import entry
 from tfc.codegen.jit.cache import cached_object_code
+from tfc.codegen.jit.parallel import results_of
 from tfc.codegen.llvm import machine
 from tfc.codegen.llvm.module import Module
+from tfc.codegen.llvm.parts import part_texts
 from tfc.codegen.llvm.routines import Record, Routine
 from tfc.codegen.llvm.values import I32
+from tfc.codegen.program.resources import Resources
 from tfc.codegen.support import threads
+from tfc.codegen.support.pages import ALIGNMENT
 from tfc.codegen.target import Target
 from tfc.ir.values import RANDOM_STATE, Cell
 from tfc.runtime import errors
 
+_MOST_COMPILING_THREADS = 8
+_BYTES_WORTH_A_THREAD = 8 * 2**20  # Of weights to pack.
 _METH_FASTCALL = 0x80
 # Places in NumPy's table of C functions.
 _NEW_FROM_DESCRIPTOR, _SET_BASE_OBJECT = 94, 282
@@ -53,7 +62,7 @@ def thread_count() -> int:
         return min(int(setting), threads.MOST_THREADS)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     try:
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        quota, period = map(int, Path(threads.CPU_QUOTA_FILE).read_text().split())
         return min(cores or 1, math.ceil(quota / period), threads.MOST_THREADS)
     except (OSError, ValueError):
         return min(cores or 1, threads.MOST_THREADS)
@@ -61,15 +70,12 @@ def thread_count() -> int:
 
 class Support:
     def __init__(self) -> None:
-        count, module = thread_count(), Module(Target.host(), holds_support=False)
-        for routine in Routine.all:
-            routine.define(module, "")
-        self._code = machine.LoadedCode(
-            cached_object_code(module.text(), module.target), module.target
-        )
+        self._threads = thread_count()
+        self._kept: list[Any] = []
+        self._addresses: dict[Routine, int] = {}
         self._callables: dict[Routine, Any] = {}
-        for routine in Routine.all:
-            machine.provide_symbol(routine.name, self._code.address(routine.name))
+        self.settings = self._provide_memory(entry.PROCESS_SYMBOL, entry.Process.size)
+        pool = self._provide_memory(threads.POOL_SYMBOL, threads.Pool.size)
         # Results that were handed to NumPy call back into this code, so it must never go away.
         python_function("Py_IncRef", None, ctypes.py_object)(self)
 
@@ -80,8 +86,8 @@ class Support:
         numpy_functions = ctypes.cast(table, ctypes.POINTER(ctypes.c_size_t))
         fill(
             entry.Process,
-            self.call(entry.process_settings),
-            threads=count,
+            self.settings,
+            threads=self._threads,
             random_state=RANDOM_STATE.ctypes.data,
             array_type=id(np.ndarray),
             new_array=numpy_functions[_NEW_FROM_DESCRIPTOR],
@@ -91,15 +97,66 @@ class Support:
             cell_offset=slot_offset(Cell(np.zeros(())), "holder"),
         )
         self._name = ctypes.create_string_buffer(b"compiled_function")
-        address = self._code.address(entry.python_entry.name)
-        self._method = (ctypes.c_size_t * 4)(
-            ctypes.addressof(self._name), address, _METH_FASTCALL, 0
-        )
+        self._method = (ctypes.c_size_t * 4)(ctypes.addressof(self._name), 0, _METH_FASTCALL, 0)
         pointer, any_object = ctypes.c_void_p, ctypes.py_object
         self._new_function = python_function(
             "PyCFunction_NewEx", any_object, pointer, any_object, pointer
         )
-        os.register_at_fork(after_in_child=lambda: self.call(threads.forget_workers))
+        # In a forked child, the pool's workers do not exist.
+        os.register_at_fork(after_in_child=lambda: ctypes.memset(pool, 0, threads.Pool.size))
+
+    def _provide_memory(self, symbol: str, size: int) -> int:
+        self._kept.append(memory := np.zeros(size + ALIGNMENT, np.uint8))
+        address = memory.ctypes.data + -memory.ctypes.data % ALIGNMENT
+        machine.provide_symbol(symbol, address)
+        return address
+
+    def load(
+        self, module: Module, resources: Resources
+    ) -> tuple[machine.LoadedCode, list[np.ndarray]]:
+        """Compile a module and the routines that it lacks, while its weights are being packed."""
+        with machine.lock:
+            own, routines = self._define([entry.python_entry, *module.borrowed])
+            texts = [part_texts(own) if routines else [], part_texts(module)]
+            jobs: list[Callable[[], Any]] = [
+                functools.partial(cached_object_code, text, module.target)
+                for text in itertools.chain(*texts)
+            ]
+            worthwhile = len(jobs) + resources.constant_bytes // _BYTES_WORTH_A_THREAD
+            count = min(self._threads, worthwhile, _MOST_COMPILING_THREADS)
+            results: Any = iter(results_of([*jobs, *resources.constants], count))
+            own_parts, parts = (list(itertools.islice(results, len(each))) for each in texts)
+            self._link(own, own_parts, routines)
+            return machine.LoadedCode(parts, module.target, module.defined_names()), list(results)
+
+    def _define(self, wanted: Sequence[Routine]) -> tuple[Module, list[Routine]]:
+        """A module of the routines that are not loaded yet, among these and all that they call."""
+        module, routines = Module(Target.host(), holds_support=False), []
+        # Depth first, so that the first parts are the same in every program, and so in the cache.
+        module.borrowed = list(reversed(wanted))
+        while module.borrowed:
+            routine = module.borrowed.pop()
+            if routine not in self._addresses and routine not in routines:
+                routine.define(module, "")
+                routines.append(routine)
+        return module, routines
+
+    def _link(self, module: Module, parts: Sequence[bytes], routines: Sequence[Routine]) -> None:
+        if routines:
+            self._kept.append(
+                code := machine.LoadedCode(parts, module.target, module.defined_names())
+            )
+            addresses = {routine: code.address(routine.name) for routine in routines}
+            for routine, address in addresses.items():
+                machine.provide_symbol(routine.name, address)
+            self._addresses |= addresses
+
+    def _address(self, routine: Routine) -> int:
+        with machine.lock:
+            module, routines = self._define([routine])
+            parts = [cached_object_code(module.text(), module.target)] if routines else []
+            self._link(module, parts, routines)
+            return self._addresses[routine]
 
     def call(self, routine: Routine, *arguments: int, returns_object: bool = False) -> Any:
         """Call a routine whose parameters are all 64 bits wide, keeping the interpreter's lock."""
@@ -107,10 +164,12 @@ class Support:
             number = ctypes.c_int32 if routine.result is I32 else ctypes.c_int64
             result: Any = ctypes.py_object if returns_object else routine.result and number
             prototype = ctypes.PYFUNCTYPE(result, *[ctypes.c_int64] * len(arguments))
-            self._callables[routine] = prototype(self._code.address(routine.name))
+            self._callables[routine] = prototype(self._address(routine))
         return self._callables[routine](*arguments)
 
     def entry_point(self, state: tuple[Any, ...]) -> Any:
+        """Only after a `load`."""
+        self._method[1] = self._addresses[entry.python_entry]
         return self._new_function(self._method, state, None)
 
 

@@ -7,11 +7,12 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import llvmlite.binding as llvm
+from llvmlite.binding import ffi
 
 from tfc.codegen.llvm.symbols import require_known_symbols
 from tfc.codegen.target import Target
@@ -20,9 +21,14 @@ from tfc.runtime.errors import InternalError
 # Vectors are explicit and invariants are hoisted already, so a few passes are enough.
 PIPELINE = ("sroa", "simplify_cfg", "instruction_combine", "simplify_cfg")
 
-# A child that is forked while another thread is inside LLVM would hang, so a fork waits for this.
+# Held for a whole compilation. Threads that help with it work under their caller's hold.
 lock = threading.RLock()
-os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+# A child that is forked while another thread is inside LLVM would hang, so a fork waits. llvmlite's
+# own lock covers the code that is being unloaded. Hooks run in the reverse of this order.
+for _lock in (ffi.lib._lock._lock, lock):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 @functools.cache
@@ -44,7 +50,21 @@ def _new_machine(target: Target, for_jit: bool) -> Any:
     return kind.create_target_machine(target.base_cpu, features, opt=2, **placement)
 
 
-_shared_machine = functools.cache(_new_machine)
+_idle_machines: dict[tuple[Target, bool], list[Any]] = {}
+
+
+@contextmanager
+def _own_machine(target: Target, for_jit: bool) -> Iterator[Any]:
+    """Making one is slow, and it serves one thread at a time."""
+    idle = _idle_machines.setdefault((target, for_jit), [])
+    try:
+        machine = idle.pop()
+    except IndexError:
+        machine = _new_machine(target, for_jit)
+    try:
+        yield machine
+    finally:
+        idle.append(machine)
 
 
 @contextmanager
@@ -69,17 +89,28 @@ def _optimized(text: str, machine: Any) -> Iterator[Any]:
 
 
 def object_code(text: str, target: Target, for_jit: bool = False) -> bytes:
-    with lock, _optimized(text, machine := _shared_machine(target, for_jit)) as module:
-        return machine.emit_object(module)
+    """Several threads may run this at once, while one of them holds `lock`."""
+    with _own_machine(target, for_jit) as machine, _optimized(text, machine) as module:
+        # This is `machine.emit_object`, less the lock that llvmlite takes for every call. LLVM
+        # needs none when each thread has a context and a machine of its own.
+        with ffi.OutputString() as error:
+            buffer = ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn(machine, module, True, error)
+            if not buffer:
+                raise InternalError(f"LLVM could not compile: {error}")
+        start, size = ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer)
+        try:
+            return ctypes.string_at(start, size)
+        finally:
+            ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
 
 
 def assembly(text: str, target: Target) -> str:
-    with lock, _optimized(text, machine := _shared_machine(target, False)) as module:
+    with lock, _own_machine(target, False) as machine, _optimized(text, machine) as module:
         return machine.emit_assembly(module)
 
 
 def optimized_text(text: str, target: Target) -> str:
-    with lock, _optimized(text, _shared_machine(target, False)) as module:
+    with lock, _own_machine(target, False) as machine, _optimized(text, machine) as module:
         return str(module)
 
 
@@ -95,13 +126,16 @@ class LoadedCode:
 
     _is_finalizing = staticmethod(sys.is_finalizing)  # By then, module globals may be gone.
 
-    def __init__(self, code: bytes, target: Target) -> None:
-        require_known_symbols(code, _is_in_process)
+    def __init__(self, parts: Sequence[bytes], target: Target, shared: Container[str] = ()) -> None:
+        """`shared` are the names that one part may take from another."""
+        for code in parts:
+            require_known_symbols(code, lambda name: name in shared or _is_in_process(name))
         with lock:
             self._context = llvm.create_context()
             empty = llvm.parse_assembly("", self._context)
             self._engine = llvm.create_mcjit_compiler(empty, _new_machine(target, True))
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            for code in parts:
+                self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             self._engine.finalize_object()
 
     def address(self, name: str) -> int:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,8 +27,9 @@ current = _Current()
 class Module:
     def __init__(self, target: Target, *, holds_support: bool) -> None:
         self.target = target
-        # Whether support routines are defined here. If not, they come from the JIT's own module.
+        # Whether support routines are defined here. If not, they come from the JIT's own modules.
         self.holds_support = holds_support
+        self.borrowed: list[Any] = []  # The routines that are only declared.
         self.symbols: dict[str, str] = {}  # Each global name, and its declaration or definition.
         self._by_text: dict[str, str] = {}
         self.memo: dict[Any, Any] = {}  # For emitters that can tell an equal request without text.
@@ -54,7 +55,10 @@ class Module:
         finally:
             vars(current)["function"] = outer
 
-    def text(self) -> str:
+    def defined_names(self) -> set[str]:
+        return {name[1:] for name, text in self.symbols.items() if text.startswith("define")}
+
+    def text(self, globals_: Iterable[str] | None = None) -> str:
         target = self.target
         bits = target.vector_bytes * 8
         # Without the two widths, LLVM splits AVX-512 vectors in half on most Intel CPUs.
@@ -65,7 +69,7 @@ class Module:
         groups = (
             f"attributes {TUNED} = {{ {attributes} }}\nattributes {BASELINE} = {{ {baseline} }}"
         )
-        parts = [f'target triple = "{target.triple}"', *self.symbols.values()]
+        parts = [f'target triple = "{target.triple}"', *(globals_ or self.symbols.values())]
         return "\n\n".join([*parts, groups + "\n"])
 
 

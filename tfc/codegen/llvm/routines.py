@@ -112,14 +112,11 @@ def machine_code(name: str, result: str, parameters: str, code: bytes) -> Val:
 class Routine:
     """Support code, which the JIT compiles once and each library holds a private copy of."""
 
-    all: ClassVar[list[Routine]] = []
-
     def __init__(
         self, body: Callable[..., Any], parameters: Sequence[Parameter], result: DType | None
     ) -> None:
         self.name = f"tfc_{body.__name__.lstrip('_')}"
         self.body, self.parameters, self.result = body, parameters, result
-        self.all.append(self)
 
     def define(self, module: Module, linkage: str) -> None:
         name = f"@{self.name}"
@@ -138,6 +135,7 @@ class Routine:
                 types = ", ".join(type_name(_dtype(each)) for each in self.parameters)
                 returned = type_name(self.result) if self.result else "void"
                 module.symbols[name] = f"declare {returned} {name}({types})"
+                module.borrowed.append(self)
         return Val(POINTER, name)
 
     def __call__(self, *arguments: Any) -> Any:
@@ -161,9 +159,10 @@ def size_t(size: Val | int) -> Val:
 
 
 def global_memory(name: str, size: int) -> Val:
-    """Zeroed, writable and private to the module."""
-    text = f"@{name} = internal global [{size} x i8] zeroinitializer, align 64"
-    current.function.module.symbols.setdefault(f"@{name}", text)
+    """Zeroed and writable. A library has its own, and the JIT provides one to all its modules."""
+    module, type_ = current.function.module, f"global [{size} x i8]"
+    text = f"internal {type_} zeroinitializer" if module.holds_support else f"external {type_}"
+    module.symbols.setdefault(f"@{name}", f"@{name} = {text}, align 64")
     return Val(POINTER, f"@{name}")
 
 

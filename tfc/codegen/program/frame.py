@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tfc.codegen.kernels.formulas import SaturatingFormulas
-from tfc.codegen.kernels.fusion import Fused
-from tfc.codegen.kernels.packing import Allocator
 from tfc.codegen.llvm.flow import if_, return_, stack_memory
 from tfc.codegen.llvm.module import current
 from tfc.codegen.llvm.values import I64, NULL, POINTER, Val, c_string, const
+from tfc.codegen.program.resources import Resources
 from tfc.codegen.support import context as support
 from tfc.codegen.support.context import Context, TensorView
 from tfc.codegen.support.memory import Block, allocate, release, retain
-from tfc.codegen.support.pages import ALIGNMENT
 from tfc.codegen.support.strings import encode_text, string_table
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.graph import Location, Value
 from tfc.ir.types import TensorType, Type, dims_of
-from tfc.ir.values import HostFunction
 from tfc.runtime import errors
-
-_SLAB_SIZE = 32 * 2**20
 
 
 class Held(NamedTuple):
@@ -43,47 +36,6 @@ def is_scalar(type_: Type) -> bool:
 
 def is_ranked(type_: Type) -> bool:
     return isinstance(type_, TensorType) and type_.sizes is not None
-
-
-class HostCall(NamedTuple):
-    function: HostFunction
-    operands: Sequence[Type | int]  # A variable is given by its place among the arguments.
-    results: Sequence[Type]
-    location: Location
-
-
-@dataclass
-class Resources:
-    """What compiled functions need from whoever runs them."""
-
-    constants: list[np.ndarray] = field(default_factory=list)  # In the order of their table.
-    host_calls: list[HostCall] = field(default_factory=list)
-    profile: list[tuple[Fused, np.ndarray]] | None = None  # If wanted: each kernel's counters.
-    _numbers: dict[Hashable, int] = field(default_factory=dict)
-    _slab: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint8))
-    _sources: list[np.ndarray] = field(default_factory=list)
-
-    def constant(
-        self, source: np.ndarray, layout: Hashable, make: Callable[[Allocator], np.ndarray]
-    ) -> int:
-        """The place in the table of `source` in some layout. Only the first request makes it."""
-        key = source.ctypes.data, source.dtype, source.shape, source.strides, layout
-        if key not in self._numbers:
-            self._numbers[key] = len(self.constants)
-            self.constants.append(make(self._allocate))
-            self._sources.append(source)  # While it lives, no other array can have its address.
-        return self._numbers[key]
-
-    def _allocate(self, dtype: np.dtype[Any], shape: tuple[int, ...]) -> np.ndarray:
-        """Large weights share slabs, which are big enough for NumPy to ask for huge pages."""
-        size = math.prod(shape) * dtype.itemsize
-        if size + ALIGNMENT > self._slab.size:
-            self._slab = np.empty(
-                ALIGNMENT + max(size, _SLAB_SIZE * (size > _SLAB_SIZE // 128)), np.uint8
-            )
-        start = -self._slab.ctypes.data % ALIGNMENT
-        memory, self._slab = self._slab[start : start + size], self._slab[start + size :]
-        return memory.view(dtype).reshape(shape)
 
 
 class Frame(SaturatingFormulas):

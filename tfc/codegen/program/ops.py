@@ -15,8 +15,9 @@ from tfc.codegen.llvm.module import current
 from tfc.codegen.llvm.routines import define_private
 from tfc.codegen.llvm.values import F64, I32, I64, NULL, POINTER, Val, const, larger, smaller
 from tfc.codegen.program import boxing
-from tfc.codegen.program.frame import Frame, Held, HostCall, is_scalar
+from tfc.codegen.program.frame import Frame, Held, is_scalar
 from tfc.codegen.program.launching import KERNEL_PARAMETERS, call_kernel
+from tfc.codegen.program.resources import HostCall
 from tfc.codegen.support import objects, strings
 from tfc.codegen.support.context import MESSAGE_SIZE, call_host, escape
 from tfc.codegen.support.memory import copy_bytes, make_writable, release, retain

@@ -13,10 +13,11 @@ from tfc.codegen.llvm.values import I32, I64, NULL, POINTER, Val, const
 from tfc.codegen.program import boxing
 from tfc.codegen.program import lists as lists  # It adds its rules to those of `ops`.
 from tfc.codegen.program.chaining import emit_chain
-from tfc.codegen.program.frame import Frame, Held, Resources, is_ranked, is_scalar
+from tfc.codegen.program.frame import Frame, Held, is_ranked, is_scalar
 from tfc.codegen.program.launching import emit_fused
 from tfc.codegen.program.lifetimes import Lifetimes
 from tfc.codegen.program.ops import emit_op
+from tfc.codegen.program.resources import Resources
 from tfc.codegen.support.context import Context, TensorView, poll
 from tfc.ir import dims, prims
 from tfc.ir.dims import Symbol

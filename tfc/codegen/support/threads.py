@@ -39,6 +39,7 @@ from tfc.codegen.support.pages import ALIGNMENT, IS_GUARDED, obtain_memory, retu
 from tfc.codegen.support.subnormals import flush_subnormals
 from tfc.runtime import errors
 
+POOL_SYMBOL = "tfc_pool"
 MOST_THREADS = 128
 CPU_QUOTA_FILE = "/sys/fs/cgroup/cpu.max"
 # In rough vector instructions. Below this, a second thread costs more than it saves.
@@ -74,7 +75,7 @@ class Pool(Record):
 
 
 def _pool() -> Pool:
-    return Pool(global_memory("tfc_pool", Pool.size))
+    return Pool(global_memory(POOL_SYMBOL, Pool.size))
 
 
 def _has_threads() -> bool:
@@ -212,12 +213,6 @@ def _share_out(
 
 
 @routine()
-def forget_workers() -> None:
-    """In a forked child, the workers do not exist."""
-    zero_bytes(_pool().address, Pool.size)
-
-
-@routine()
 def notice_fork() -> None:
     """A library has no hook that runs in a forked child, so it compares process ids."""
     if not _has_threads():
@@ -225,7 +220,7 @@ def notice_fork() -> None:
     pool = _pool()
     with if_(pool.workers > 0), if_(pool.process != c_function("getpid", I32)):
         users = pool.users
-        forget_workers()
+        zero_bytes(pool.address, Pool.size)  # The workers do not exist here.
         pool.users = users
 
 

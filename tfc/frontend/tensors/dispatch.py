@@ -36,7 +36,7 @@ def _require_room(view: np.ndarray) -> None:
             np.empty(view.nbytes, np.uint8)  # Its pages are never touched.
         except MemoryError:
             shape = list(view.shape)
-            raise ResourceExhaustedError(f"there is no memory for the shape {shape}") from None
+            raise ResourceExhaustedError(f"cannot allocate the shape {shape}") from None
 
 
 class Dispatcher:
