@@ -67,6 +67,12 @@ def _own_machine(target: Target, for_jit: bool) -> Iterator[Any]:
         idle.append(machine)
 
 
+class _PassManager(llvm.ModulePassManager):
+    """llvmlite's own class inherits the wrong `_dispose`, and so leaks 4 KB a module."""
+
+    _dispose = llvm.newpassmanagers.NewPassManager._dispose
+
+
 @contextmanager
 def _optimized(text: str, machine: Any) -> Iterator[Any]:
     with llvm.create_context() as context:
@@ -79,7 +85,7 @@ def _optimized(text: str, machine: Any) -> Iterator[Any]:
             module,
             llvm.create_pipeline_tuning_options(speed_level=2) as tuning,
             llvm.create_pass_builder(machine, tuning) as builder,
-            llvm.create_new_module_pass_manager() as passes,
+            _PassManager() as passes,
         ):
             module.data_layout = str(machine.target_data)
             for name in PIPELINE:
