@@ -130,3 +130,46 @@ def test_sorting_is_stable_for_short_and_long_rows(dtype):
         return x.astype(np.int64).astype(dtype)
 
     check_compiled(lambda x: prims.sort(x), [keys(7)], [keys(1000)], unknown=True)
+
+
+@pytest.mark.parametrize("unknown", [False, True])
+@pytest.mark.parametrize("shape", [(1,), (70_001,), (300, 301), (3, 0), (40, 1, 50)])
+def test_running_totals_along_each_axis(shape, unknown):
+    def totals(x):
+        return [
+            function(x, axis, reverse=reverse)
+            for function, reverse in ((tf.cumsum, False), (tf.math.cumprod, True))
+            for axis in range(len(shape))
+        ]
+
+    check_compiled(totals, [np.sign(normal(*shape))], unknown=unknown, tolerance=0)
+
+
+@pytest.mark.parametrize("unknown", [False, True])
+@pytest.mark.parametrize("window, stride", [(2, 2), (3, 2), (2, 3), (5, 3), (4, 1), (1, 2)])
+def test_gradients_of_strided_windows(window, stride, unknown):
+    def gradients(x, kernel):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            pooled = tf.nn.max_pool2d(x, window, stride, "SAME")
+            total = tf.reduce_sum(pooled**2) + tf.reduce_sum(
+                tf.nn.conv2d(x, kernel, stride, "VALID") ** 2
+            )
+        return tape.gradient(total, x)
+
+    check_compiled(gradients, [normal(2, 11, 12, 3), normal(window, window, 3, 5)], unknown=unknown)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_filters_on_an_image_with_few_channels(channels):
+    def blur(x, kernel):
+        return tf.nn.depthwise_conv2d(x, kernel, [1, 1, 1, 1], "SAME")
+
+    check_compiled(blur, [normal(2, 9, 37, channels), normal(5, 5, channels, 1)])
+
+
+def test_a_costly_value_is_not_repeated_for_each_place_in_a_window():
+    def stretched(x):
+        return tf.repeat(tf.exp(x), 3, axis=0) + 1
+
+    assert len(kernels(stretched, normal(19, 40))) == 2

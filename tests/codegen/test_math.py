@@ -9,7 +9,8 @@ from tfc.ir import prims
 # The worst error in ulp that each may have. docs/limits.md has the measured figures.
 BOUNDS = {
     "exp": 1.5, "expm1": 2, "log": 1, "log1p": 2, "tanh": 3, "erf": 1.5, "erfc": 6, "logistic": 3,
-    "sin": 2, "cos": 2,
+    "sin": 2, "cos": 2, "tan": 4, "asin": 4, "acos": 4, "atan": 3, "sinh": 3.5, "cosh": 3.5,
+    "asinh": 3, "acosh": 3, "atanh": 3,
 }  # fmt: skip
 
 
@@ -61,7 +62,7 @@ def test_subnormals_are_flushed_during_a_call_and_nowhere_else():
     assert tiny[0] * tiny[0] > 0
 
 
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh", "logistic"])
+@pytest.mark.parametrize("name", sorted(BOUNDS.keys() - {"erf", "erfc"}))
 def test_float64_agrees_with_the_c_library(name):
     primitive = getattr(prims, name)
     with np.errstate(all="ignore"):
@@ -72,12 +73,13 @@ def test_float64_agrees_with_the_c_library(name):
     np.testing.assert_allclose(tf.function(lambda x: primitive(x))(x), expected, 1e-15, 1e-307)
 
 
-def test_power_of_every_special_pair():
+@pytest.mark.parametrize("function, tolerance", [(tf.pow, 2e-7), (tf.atan2, 3e-7)])
+def test_every_special_pair(function, tolerance):
     ends = [0, 0.5, 1, 1.0001, 2, 3, 7.25, 127, 2**24 - 1, 1e30, np.inf, np.nan]
     values = np.array([*ends, *np.negative(np.array(ends, float))], np.float32)
     ours, expected = (
-        tf.function(tf.pow)(values[:, None], values).numpy(),
-        tf.pow(values[:, None], values).numpy(),
+        tf.function(function)(values[:, None], values).numpy(),
+        function(values[:, None], values).numpy(),
     )
-    np.testing.assert_allclose(ours, expected, 2e-7, 2e-38)
+    np.testing.assert_allclose(ours, expected, tolerance, 2e-38)
     assert (np.signbit(ours) == np.signbit(expected))[~np.isnan(expected)].all()

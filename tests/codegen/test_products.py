@@ -146,3 +146,10 @@ def test_tall_inputs_through_two_layers(between):
     check_compiled(
         lambda x: between(x @ first) @ second, [normal(7100, 6)], unknown=True, tolerance=1e-4
     )
+
+
+@pytest.mark.parametrize("unknown", [False, True])
+@pytest.mark.parametrize("rows", [3, 17, 48, 100])
+def test_a_small_result_of_a_long_sum(rows, unknown):
+    arrays = normal(5000, rows), normal(5000, 20)
+    check_compiled(lambda a, b: tf.matmul(a, b, transpose_a=True), arrays, unknown=unknown)

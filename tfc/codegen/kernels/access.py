@@ -138,7 +138,15 @@ def _(access: Access, x: Value, *, shape: Shape) -> Expansion:
     axes = zip(access.index[extra:], x.type.shape, shape[extra:], strict=True)
     # An unknown size is either the target's or 1, and then the factor is 0.
     index = [at if size == target else at * dims.clamp(size - 1, 0, 1) for at, size, target in axes]
-    return _moved(x, access.at(index))
+    # With `at // 2` kept and `at % 2` dropped, an element is asked for twice in a busy loop.
+    dropped = tuple(at for at in access.index if at not in index)
+    is_repeated = any(
+        isinstance(atom, dims.Call) and atom.symbols & dims.symbols_in(dropped)
+        for at in index
+        for atoms, _ in dims.terms_of(at)
+        for atom in atoms
+    )
+    return _moved(x, access.at(index, repeated=access.repeated or is_repeated))
 
 
 @expands(prims.slice_)
@@ -279,14 +287,24 @@ def _(access: Access, x: Value, *, shape: Shape) -> Expansion:
 @expands(prims.overlap_add)
 def _(access: Access, x: Value, *, spatial: Shape, strides: Axes, dilations: Axes) -> Expansion:
     batch, *places, channel = access.index
-    loops, offsets = loops_over(x.type.shape[1 + len(spatial) : -1])
+    window = x.type.shape[1 + len(spatial) : -1]
+    # Without a dilation, only each stride-th element of a window can land on a given place.
+    skips = [stride if gap == 1 else 1 for stride, gap in zip(strides, dilations, strict=True)]
+    loops, turns = loops_over(tuple(map(dims.ceildiv, window, skips)))
     positions: list[Dim] = []
+    offsets: list[Dim] = []
     conditions: list[Dim] = []
-    for at, offset, stride, dilation, count in zip(
-        places, offsets, strides, dilations, x.type.shape[1:], strict=False
-    ):
-        position, inside = _unstep(at - offset * dilation, stride, count)
+    for axis, (at, turn, skip) in enumerate(zip(places, turns, skips, strict=True)):
+        count = x.type.shape[1 + axis]
+        if skip > 1:
+            position = dims.floordiv(at, skip) - turn
+            offset, inside = at - position * skip, within(position, count)
+            conditions += [] if window[axis] % skip == 0 else [window[axis] - 1 - offset]
+        else:
+            offset = turn
+            position, inside = _unstep(at - offset * dilations[axis], strides[axis], count)
         positions.append(position)
+        offsets.append(offset)
         conditions += inside
     summed = _summed(x, access.at([batch, *positions, *offsets, channel], *conditions), loops)
     return Expansion(summed.requests, lambda node: summed.build(_guarded(node, conditions)))

@@ -6,8 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfc.codegen.kernels import half
-from tfc.codegen.kernels.math import LARGEST_ANGLE, VECTOR_FUNCTIONS
+from tfc.codegen.kernels import half, math, trigonometry
 from tfc.codegen.llvm.flow import forever, if_, local, loop
 from tfc.codegen.llvm.routines import c_function, routine
 from tfc.codegen.llvm.values import (
@@ -54,6 +53,18 @@ _LOWERINGS: dict[Primitive, Callable[..., Val]] = {
     prims.shift_left: lambda x, count: x << _shift_count(count),
     prims.shift_right: lambda x, count: x >> _shift_count(count),
 }
+_ANY_WIDTH: Sequence[Callable[..., Val]] = (
+    *(math.exp, math.expm1, math.log, math.log1p, math.logistic),
+    *(math.sinh, math.cosh, math.tanh, math.asinh, math.acosh, math.atanh),
+    *(trigonometry.sin, trigonometry.cos, trigonometry.tan),
+    *(trigonometry.asin, trigonometry.acos, trigonometry.atan, trigonometry.atan2),
+)
+_ONLY_FLOAT32: Sequence[Callable[..., Val]] = (math.erf, math.erfc, math.power)
+# By the name of the primitive. Any other float function calls the C library for each lane.
+_VECTOR_FUNCTIONS: dict[DType, dict[str, Callable[..., Val]]] = {
+    F32: {each.__name__: each for each in (*_ANY_WIDTH, *_ONLY_FLOAT32)},
+    F64: {each.__name__: each for each in _ANY_WIDTH},
+}
 
 
 def lowers(primitive: Primitive) -> Callable[[Callable[..., Val]], Callable[..., Val]]:
@@ -78,9 +89,9 @@ def emit_elementwise(
     if operands[0].dtype is dtypes.string:
         return _on_strings(primitive, operands, context)
     operands = unify(*operands)
-    if function := VECTOR_FUNCTIONS.get(operands[0].dtype, {}).get(primitive.name):
+    if function := _VECTOR_FUNCTIONS.get(operands[0].dtype, {}).get(primitive.name):
         result = function(*operands)
-        is_periodic = primitive in (prims.sin, prims.cos)
+        is_periodic = primitive in (prims.sin, prims.cos, prims.tan)
         return _mend_large_angles(primitive.name, operands[0], result) if is_periodic else result
     if primitive in _LOWERINGS:
         return _LOWERINGS[primitive](*operands, **attributes)
@@ -103,7 +114,7 @@ def _c_math(name: str, *operands: Val) -> Val:
 
 
 def _mend_large_angles(name: str, x: Val, result: Val) -> Val:
-    is_large, mended = intrinsic("fabs", x) > LARGEST_ANGLE, local(result)
+    is_large, mended = intrinsic("fabs", x) > trigonometry.LARGEST_ANGLE, local(result)
     with if_(any_lane(is_large), rarely=True):
         mended.value = select(is_large, _c_math(name, x), result)
     return mended.value

@@ -22,17 +22,19 @@ from tfc.codegen.kernels.nodes import (
     Node,
     Reduce,
     Scalar,
+    Scan,
     Store,
     merge_axes,
     stride_along,
 )
 from tfc.codegen.kernels.widths import LONGEST_VECTOR, is_light, reduction_width
-from tfc.codegen.llvm.flow import Local, if_, if_else, local, loop
+from tfc.codegen.llvm.flow import Local, if_, if_else, local, loop, stack_memory
 from tfc.codegen.llvm.module import current
 from tfc.codegen.llvm.values import I32, I64, POINTER, Val, const, lane_numbers, select, smaller
 from tfc.codegen.support.context import Context
 from tfc.ir import dims, prims
 from tfc.ir.dims import Dim, Symbol
+from tfc.ir.dtypes import DType
 from tfc.ir.primitives.reductions import identity
 
 # A float sum adds up this many vectors before it joins the total, which keeps long sums accurate.
@@ -161,6 +163,8 @@ class Expressions(Formulas):
                 holds = self._all_hold(node.conditions)
                 inside, outside = map(self.value, node.operands)
                 return inside if holds is None else select(holds, inside, outside)
+            case Scan():
+                return self._scan(node)
             case Lookup():
                 position = self.value(node.operands[0]).to(I64)
                 varying = self.lanes.varying | ({node.symbol} if position.lanes > 1 else set())
@@ -230,8 +234,7 @@ class Expressions(Formulas):
         if stride is None:
             return base.load(dtype, offset, mask=mask)
         if mask is None and isinstance(stride, int) and 1 < stride <= _MOST_SHUFFLED_STRIDE:
-            whole = base.load(dtype, offset, stride * (width - 1) + 1)
-            return whole.shuffle(range(0, stride * width, stride))
+            return _load_every(base.at(offset, dtype), dtype, stride, width)
         if stride == -1:
             backwards = range(width - 1, -1, -1)
             mask = None if mask is None else mask.splat(width).shuffle(backwards)
@@ -250,12 +253,18 @@ class Expressions(Formulas):
         value, width = self.value(node.operands[0]), self.lanes.width
         offset, stride = self._start_and_stride(node.offset)
         assert width == 1 or stride == 1
-        holds = self._all_hold(node.conditions)
-        with ExitStack() as stack:
-            if holds is not None:
-                stack.enter_context(if_(holds))
-            self.output.store(value.splat(width), offset, self.lanes.mask)
+        place = self.output.at(offset, node.dtype)
+        if (holds := self._all_hold(node.conditions)) is not None:
+            # A branch could not be predicted where a scatter drops elements, as a mask's does.
+            place = select(holds, place, stack_memory(8 * width, 8))
+        place.store(value.splat(width), mask=self.lanes.mask)
         return value
+
+    def _scan(self, node: Scan) -> Val:
+        element, total = self.value(node.operands[0]), Local(node.dtype)
+        combined = emit_elementwise(node.combine, [total.value, element], {}, self.context)
+        total.value = select(self.dim(node.symbol.dim) > 0, combined, element)
+        return total.value
 
     def _reduce(self, node: Reduce) -> Val:
         """Lanes go along the outputs if they differ there, and otherwise along the reduced axis."""
@@ -335,6 +344,15 @@ class Expressions(Formulas):
             else:
                 run(total, const(0), extent)
         return total.value if across else _combine_lanes(total.value, combine)
+
+
+def _load_every(address: Val, dtype: DType, stride: int, width: int) -> Val:
+    """Whole vectors, of which the last steps back so that it ends at the last element wanted."""
+    last = (stride - 1) * (width - 1)
+    starts = [min(at * width, last) for at in range(_MOST_SHUFFLED_STRIDE)]
+    a, b, c, d = (address.load(dtype, start, width) for start in starts)
+    places = [at if at < last else 3 * width + at - last for at in range(0, stride * width, stride)]
+    return a.shuffle(range(2 * width), b).shuffle(places, c.shuffle(range(2 * width), d))
 
 
 def _has_store(node: Node) -> bool:

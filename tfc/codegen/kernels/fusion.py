@@ -15,7 +15,18 @@ from typing import Any
 
 from tfc.codegen.kernels import access as rules
 from tfc.codegen.kernels.access import Access, Expansion, linear_offset, loops_over, within
-from tfc.codegen.kernels.nodes import Apply, Axis, Guard, Kernel, Load, Lookup, Node, Scalar, Store
+from tfc.codegen.kernels.nodes import (
+    Apply,
+    Axis,
+    Guard,
+    Kernel,
+    Load,
+    Lookup,
+    Node,
+    Scalar,
+    Scan,
+    Store,
+)
 from tfc.codegen.primitives import reduce_blocks
 from tfc.ir import dims, dtypes, prims
 from tfc.ir.dims import Dim
@@ -25,6 +36,7 @@ from tfc.ir.primitive import Effect, Primitive
 # Bounds the size of a kernel's code, and the depth of the compiler's own recursion.
 _MOST_MEMBERS = 96
 _MOST_VIEWS = 160
+_FEW_CHANNELS = 4
 _REDUCTIONS = (prims.reduce, reduce_blocks, prims.unbroadcast, prims.overlap_add)
 
 
@@ -189,7 +201,13 @@ def _can_view(op: Op, group: _Group, access: Access) -> bool:
             and op.primitive is not prims.pad
             and bool(op.operands[0].type.rank)
         )
+    if op.primitive is prims.pad and access.repeated and _has_few_channels(op.result):
+        return False  # The lanes would run across the padding, and every load would need a mask.
     return len(group.members) < _MOST_VIEWS
+
+
+def _has_few_channels(image: Value) -> bool:
+    return dims.at_least(_FEW_CHANNELS, dims.product(image.type.shape[-1:]))
 
 
 def _can_compute(op: Op, group: _Group, access: Access) -> bool:
@@ -280,6 +298,9 @@ def _cumulative(fuser: _Fuser, step: Fused, x: Value, *, axis: int, combine: str
     is_later = (index[axis] - 1,)
 
     def build(element: Node) -> Node:
+        if axes and index[axis] == axes[-1].symbol.dim:  # The total can stay in a register.
+            total: Node = Scan(dtype, [element], Primitive.registry[combine], axes[-1].symbol)
+            return Store(dtype, [total], offset)
         before = Load(dtype, (), None, offset - dims.product(x.type.shape[axis + 1 :]), is_later)
         total = Apply(dtype, [before, element], Primitive.registry[combine])
         return Store(dtype, [Guard(dtype, [total, element], is_later)], offset)

@@ -67,6 +67,8 @@ def plan_loops(kernel: Kernel) -> Plan:
         width, cost, kept = lanes, cost * column.extent, []
     else:
         width, kept = loop_width(kernel, inner), _worth_keeping(kernel, inner.symbol)
+    if inner.symbol in kernel.ordered:
+        cost *= lanes  # It goes element by element.
     row_passes = [x for x in kernel.nodes if isinstance(x, Reduce) and inner.symbol not in x.free]
     row_bytes = dims.ceildiv(inner.extent, LONGEST_VECTOR) * LONGEST_VECTOR
 
@@ -101,7 +103,7 @@ def plan_loops(kernel: Kernel) -> Plan:
                     stop = smaller(start + size, stop)
                 expressions.sweep(inner, start, stop, width, body)
 
-    is_serial = kernel.ordered or makes_strings(kernel.nodes)
+    is_serial = any(x.symbol in kernel.ordered for x in outer) or makes_strings(kernel.nodes)
     work = (
         0
         if is_serial
@@ -113,9 +115,8 @@ def plan_loops(kernel: Kernel) -> Plan:
         1 if is_cut else dims.minimum(inner.extent, 1)
     )
     scratch_bytes = row_bytes * sum(node.dtype.size for node in kept)
-    in_row = (
-        None if is_serial or column or (is_cut and is_across) else chunks.extent if is_cut else 1
-    )
+    has_own_order = is_serial or kernel.ordered or column or (is_cut and is_across)
+    in_row = None if has_own_order else chunks.extent if is_cut else 1
     return Plan(tasks, work, scratch_bytes, emit, in_row)
 
 

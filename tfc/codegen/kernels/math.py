@@ -1,9 +1,9 @@
-"""Math functions as vector polynomials: minimax fits for float32, and series for float64."""
+"""Exponentials and their kin as vector polynomials: fits for float32, and series for float64."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tfc.codegen.llvm.module import current
@@ -83,16 +83,9 @@ _ERFC = (
     *(0.51079136, 0.34358045, 0.1397359, 0.018218238, -0.010753123),
     *(-0.003218592, 0.0015281036, 0.00036213608, -0.00027282393, 2.833533e-05),
 )
-# (sin(r) / r - 1) / r^2 and (cos(r) - 1 + r^2 / 2) / r^4 in r^2, for |r| <= pi / 4
-_SINE = (-0.16666655, 0.008332151, -0.00019513522)
-_COSINE = (0.041666646, -0.0013887332, 2.4434214e-05)
-_HALF_PI_HIGH = round(math.pi * 2**31) / 2**32
-_HALF_PI_LOW = math.pi / 2 - _HALF_PI_HIGH + 6.123233995736766e-17  # What float64's pi lacks.
-# Beyond this, sin and cos are left to the C library.
-LARGEST_ANGLE = 2.0**15
 
 
-def _polynomial(x: Val, coefficients: Sequence[float]) -> Val:
+def polynomial(x: Val, coefficients: Sequence[float]) -> Val:
     result = multiply_add(x, coefficients[-1], coefficients[-2])
     for coefficient in reversed(coefficients[:-2]):
         result = multiply_add(result, x, coefficient)
@@ -114,7 +107,7 @@ def _scaled(x: Val, exponent_bits: Val) -> Val:
 
 def _exp_in_range(x: Val) -> Val:
     r, exponent_bits = _split(x)
-    return _scaled(_polynomial(r, (1, 1, *_FORMATS[x.dtype].exp)), exponent_bits)
+    return _scaled(polynomial(r, (1, 1, *_FORMATS[x.dtype].exp)), exponent_bits)
 
 
 def exp(x: Val) -> Val:
@@ -131,7 +124,7 @@ def _excess(x: Val) -> Val:
     """exp(x) - 1 for a moderate x, computed so that it does not cancel near zero."""
     r, exponent_bits = _split(x)
     scale = _scaled(const(1, x.dtype), exponent_bits)
-    near = multiply_add(r * r, _polynomial(r, _FORMATS[x.dtype].exp), r)
+    near = multiply_add(r * r, polynomial(r, _FORMATS[x.dtype].exp), r)
     return multiply_add(near, scale, scale - 1)
 
 
@@ -146,13 +139,31 @@ def tanh(x: Val) -> Val:
     return intrinsic("copysign", excess / (excess + 2), x)
 
 
+def _half_exp(x: Val) -> Val:
+    """exp(x) / 2, which is finite a little longer than exp(x)."""
+    root = exp(x * 0.5)
+    return root * 0.5 * root
+
+
+def sinh(x: Val) -> Val:
+    magnitude = intrinsic("fabs", x)
+    excess = _excess(smaller(40.0, magnitude))
+    moderate = select(magnitude < 2.0**-30, magnitude, (excess + excess / (excess + 1)) * 0.5)
+    return intrinsic("copysign", select(magnitude > 40, _half_exp(magnitude), moderate), x)
+
+
+def cosh(x: Val) -> Val:
+    half = _half_exp(intrinsic("fabs", x))
+    return half + 0.25 / half
+
+
 def _log_beyond_first_term(f: Val, addend: Val) -> Val:
     """log(1 + f) - f + addend, for 1 + f between sqrt(1 / 2) and sqrt(2)."""
     if f.dtype is F32:
-        return multiply_add(f * f, _polynomial(f, (-0.5, *_LOG)), addend)
+        return multiply_add(f * f, polynomial(f, (-0.5, *_LOG)), addend)
     # log(1 + f) = 2 atanh(s), and 2 s = f - s f.
     s = f / (2 + f)
-    series = _polynomial(s * s, [2 / power for power in range(3, 23, 2)])
+    series = polynomial(s * s, [2 / power for power in range(3, 23, 2)])
     return multiply_add(s, multiply_add(s * s, series, -f), addend)
 
 
@@ -180,14 +191,14 @@ def power(x: Val, y: Val) -> Val:
 
 def erf(x: Val) -> Val:
     magnitude = smaller(4.0, intrinsic("fabs", x))
-    excess = _polynomial(magnitude * magnitude, _ERF_NEAR)
+    excess = polynomial(magnitude * magnitude, _ERF_NEAR)
     near = multiply_add(magnitude, excess, magnitude)
     if not current.function.module.target.has_fma:  # The product alone may be flushed to zero.
         near = select(magnitude < 2.0**-120, magnitude * (2 / math.sqrt(math.pi)), near)
-    exponent = _polynomial(magnitude - 1, _ERF_FAR)
+    exponent = polynomial(magnitude - 1, _ERF_FAR)
     shifted = exponent + _ROUNDER
     fraction = exponent - (shifted - _ROUNDER)
-    far = 1 - _scaled(_polynomial(fraction, (1, *_EXP2)), shifted.bits_as(I32) << 23)
+    far = 1 - _scaled(polynomial(fraction, (1, *_EXP2)), shifted.bits_as(I32) << 23)
     return intrinsic("copysign", select(magnitude > 1, far, near), x)
 
 
@@ -206,33 +217,27 @@ def erfc(x: Val) -> Val:
     # The square in two parts, of which the first is exact: exp would magnify its rounding.
     head = (magnitude.bits_as(I32) & -4096).bits_as(F32)
     gaussian = exp(-(head * head)) * _exp_in_range((head - magnitude) * (head + magnitude))
-    tail = gaussian * (t * _polynomial((2 - magnitude) / (2 + magnitude), _ERFC))
+    tail = gaussian * (t * polynomial((2 - magnitude) / (2 + magnitude), _ERFC))
     return select(x < 0, 2 - tail, tail)
 
 
-def _sine(x: Val, quarter_turns: int) -> Val:
-    """sin(x + quarter_turns * pi / 2), for |x| up to LARGEST_ANGLE."""
-    shifted = multiply_add(x, 2 / math.pi, _ROUNDER)
-    n, quadrant = (shifted - _ROUNDER).to(F64), shifted.bits_as(I32) + quarter_turns
-    r = multiply_add(n, -_HALF_PI_LOW, multiply_add(n, -_HALF_PI_HIGH, x.to(F64))).to(F32)
-    square = r * r
-    odd = multiply_add(r * square, _polynomial(square, _SINE), r)
-    result = select((quadrant & 1) != 0, _polynomial(square, (1, -0.5, *_COSINE)), odd)
-    return (result.bits_as(I32) ^ ((quadrant & 2) << 30)).bits_as(F32)
+def _log_of_twice(x: Val) -> Val:
+    return log(x) + math.log(2)
 
 
-def sin(x: Val) -> Val:
-    return select(x == 0, x, _sine(x, 0))
+def asinh(x: Val) -> Val:
+    magnitude = intrinsic("fabs", x)
+    square = magnitude * magnitude
+    moderate = log1p(magnitude + square / (1 + intrinsic("sqrt", 1 + square)))
+    result = select(magnitude > 2.0**28, _log_of_twice(magnitude), moderate)
+    return intrinsic("copysign", result, x)
 
 
-def cos(x: Val) -> Val:
-    return _sine(x, 1)
+def acosh(x: Val) -> Val:
+    moderate = log1p((x - 1) + intrinsic("sqrt", (x - 1) * (x + 1)))
+    return select(x < 1, math.nan, select(x > 2.0**28, _log_of_twice(x), moderate))
 
 
-_ANY_WIDTH: Sequence[Callable[..., Val]] = (exp, expm1, log, log1p, tanh, logistic)
-_ONLY_FLOAT32: Sequence[Callable[..., Val]] = (erf, erfc, sin, cos, power)
-# By the name of the primitive. Everything else calls the C library for each lane.
-VECTOR_FUNCTIONS: dict[DType, dict[str, Callable[..., Val]]] = {
-    F32: {each.__name__: each for each in (*_ANY_WIDTH, *_ONLY_FLOAT32)},
-    F64: {each.__name__: each for each in _ANY_WIDTH},
-}
+def atanh(x: Val) -> Val:
+    magnitude = intrinsic("fabs", x)
+    return intrinsic("copysign", log1p((magnitude + magnitude) / (1 - magnitude)) * 0.5, x)

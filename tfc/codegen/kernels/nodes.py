@@ -145,6 +145,18 @@ class Reduce(Node):
 
 
 @dataclass(eq=False)
+class Scan(Node):
+    """Combines its operand with all those before it along `symbol`, the kernel's last axis."""
+
+    combine: Primitive
+    symbol: Symbol
+
+    @property
+    def formulas(self) -> tuple[Dim, ...]:
+        return (self.symbol.dim,)
+
+
+@dataclass(eq=False)
 class Product(Reduce):
     """The sum of the products of two loads, whose offsets are linear. A kernel has at most one.
 

@@ -34,6 +34,7 @@ from tfc.ir.dims import Dim
 _PANEL_BYTES = 64 * 1024  # Of the right operand, for one block of the depth.
 _BLOCK_ROWS = 256
 _BLOCK_ROWS_IF_FEW_PANELS = 48
+_DEEP = 2048
 _NEAR_ROWS_BYTES = 512  # Rows of the right operand that lie this close need no packing.
 
 
@@ -74,7 +75,7 @@ def emit_epilogue(
 
 class ProductKernel:
     def __init__(self, kernel: Kernel, block_rows: Dim | None = None) -> None:
-        """`block_rows` lets the caller choose smaller blocks than `best_block_rows`."""
+        """`block_rows` lets the caller choose other blocks than `best_block_rows`, of up to 48."""
         assert kernel.product
         self.kernel, self.product, self.dtype = kernel, kernel.product, kernel.product.dtype
         self.left, self.right = self.product.loads
@@ -92,13 +93,9 @@ class ProductKernel:
         self.row_count = size_of(self.rows)
         self.tile = tile = choose_tile(self.dtype, self.row_count, self.column.extent)
         self.panels = Axis.over(dims.ceildiv(self.column.extent, tile.width))
-        has_few_tasks = self.weights is not None and dims.at_least(
-            3, self.panels.extent * size_of(self.batch)
-        )
-        self.most_rows = round_up(
-            _BLOCK_ROWS_IF_FEW_PANELS if has_few_tasks else _BLOCK_ROWS, tile.rows
-        )
-        count = dims.ceildiv(self.row_count, self.most_rows)
+        wanted_rows = round_up(self._wanted_rows(), tile.rows)
+        self.most_rows = max(wanted_rows, round_up(_BLOCK_ROWS_IF_FEW_PANELS, tile.rows))
+        count = dims.ceildiv(self.row_count, wanted_rows)
         share = dims.ceildiv(self.row_count, dims.maximum(count, 1))
         self.best_block_rows = dims.maximum(dims.ceildiv(share, tile.rows), 1) * tile.rows
         self.block_rows = self.best_block_rows if block_rows is None else block_rows
@@ -110,6 +107,19 @@ class ProductKernel:
             self.depth_block = math.ceil(extent / math.ceil(extent / self.depth_block))
         self.table_bytes = round_up(self.most_rows * 8, CACHE_LINE)
         self.totals_bytes = self.most_rows * tile.width * self.dtype.size
+
+    def _wanted_rows(self) -> int:
+        """Few panels would leave threads idle. Smaller blocks help, unless each must pack them."""
+        needs_no_packing = self.weights is not None or (
+            stride(self.right, self.column) == 1
+            and dims.at_least(_NEAR_ROWS_BYTES, stride(self.right, self.depth) * self.dtype.size)
+        )
+        if not (needs_no_packing and dims.at_least(3, self.panels.extent * size_of(self.batch))):
+            return _BLOCK_ROWS
+        is_deep = not dims.at_least(_DEEP, size_of([*self.segments, self.depth]))
+        if is_deep and dims.at_least(_BLOCK_ROWS_IF_FEW_PANELS, self.row_count):
+            return 2 * self.tile.rows
+        return _BLOCK_ROWS_IF_FEW_PANELS
 
     @property
     def layout(self) -> Hashable:
