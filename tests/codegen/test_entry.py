@@ -1,8 +1,12 @@
 """The native entry point, the thread pool and the object cache."""
 
+import collections
+import gc
 import os
 import subprocess
 import sys
+import weakref
+import zlib
 
 import numpy as np
 import pytest
@@ -50,6 +54,44 @@ def test_keywords_and_concrete_functions_take_the_entry_point_too():
     assert results(function) == results(concrete) == [12, -12, 0]
     function._call = concrete._call_flat = None
     assert results(function) == results(concrete) == [12, -12, 0]
+
+
+def test_containers_and_objects_skip_the_trace_cache():
+    Pair = collections.namedtuple("Pair", "first second")
+
+    def digits(module, features, *rest, **named):
+        parts = [module.digit, features["a"], *features["b"], *rest, named["y"], named["z"]]
+        return sum(part * 10**at for at, part in enumerate(reversed(parts)))
+
+    def call(function, a, b, c, d, y, z):
+        return int(function(module, {"b": Pair(b, c), "a": a}, d, z=z, y=y))
+
+    module, function = tf.Module(), tf.function(digits)
+    module.digit = tf.Variable(9)
+    for _ in range(2):
+        assert call(function, *[tf.constant(1)] * 5, 7) == 9111117
+    function._call = None
+    given = tf.constant(1), np.array(2, np.int32), np.int32(3), tf.constant(4), tf.constant(5)
+    assert call(function, *given, 7) == 9123457
+
+
+def test_arguments_that_only_look_alike_keep_their_own_traces():
+    function = tf.function(lambda x: tf.constant(zlib.crc32(repr(x).encode()), tf.int64))
+    objects = tf.Module(), tf.Module()
+    values = [1, 1.0, True, 0.0, -0.0, "1", b"1", None, (), [], {}, *objects]
+    values += [{1: 2}, {True: 2}, {2: 1}, [[], 1], [[1]], (1, 2), [1, 2], {"a": {}}, {"a": ()}]
+    for value in values * 3:
+        assert int(function([value])) == zlib.crc32(repr([value]).encode())
+
+
+def test_a_warm_call_keeps_no_object_alive():
+    function, module = tf.function(lambda module, x: x[0] + 1), tf.Module()
+    for _ in range(3):
+        function(module, [tf.constant(1)])
+    reference = weakref.ref(module)
+    del module
+    gc.collect()
+    assert reference() is None
 
 
 def test_the_entry_point_rejects_what_its_trace_does_not_cover():

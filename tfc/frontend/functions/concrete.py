@@ -106,7 +106,9 @@ class ConcreteFunction:
         if context.graph or context.recorders or Settings.check_captures:
             return self._call_flat(self._tensors_of(args, kwargs))
         shortcuts = self._shortcuts
-        result = shortcuts.call_by_name(args, kwargs) if kwargs else shortcuts.call(*args)
+        result = NotImplemented if kwargs else shortcuts.call(*args)
+        if result is NotImplemented:
+            result = shortcuts.call_by_outline(args, kwargs)
         if result is NotImplemented:
             result = self._call_flat(self._tensors_of(args, kwargs))
             shortcuts.learn(self.function_type, self._executor, args, kwargs, is_only_match=True)

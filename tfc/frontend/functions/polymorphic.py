@@ -88,8 +88,9 @@ class PolymorphicFunction:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if not (context.graph or context.recorders or Settings.run_eagerly):
-            shortcuts = self._shortcuts
-            result = shortcuts.call_by_name(args, kwargs) if kwargs else shortcuts.call(*args)
+            result = NotImplemented if kwargs else self._shortcuts.call(*args)
+            if result is NotImplemented:
+                result = self._shortcuts.call_by_outline(args, kwargs)
             if result is not NotImplemented:
                 return result
         try:

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from tfc.codegen.jit.executable import Exactly, Parameter, Plan, entry_point
 from tfc.frontend.functions.execution import WRAPPERS, Executor
-from tfc.frontend.tensors.tensor import EagerTensor
+from tfc.frontend.functions.outlines import (
+    TENSORS,
+    NoOutline,
+    is_fixed_when_omitted,
+    outline,
+    tensor_order,
+)
 from tfc.frontend.trace_types.function_type import FunctionType
 from tfc.frontend.trace_types.python_types import Literal
 from tfc.frontend.trace_types.specs import TensorSpec
 
 _MOST_PLANS = 8
+_MOST_OUTLINES = 64
 
 
 def _nothing_fits(*args: Any) -> Any:
@@ -27,17 +33,26 @@ def _rebuild(output: Any, tensors: tuple[Any, ...]) -> Any:
 
 
 class Shortcuts:
-    """`call` and `call_by_name` run a recent trace that fits, or return NotImplemented."""
+    """`call` and `call_by_outline` run a recent trace that fits, or return NotImplemented.
 
-    def __init__(self, keywords: Sequence[str] = ()) -> None:
+    The first is native code, and takes tensors and literals by position. The second also takes
+    keywords, containers and objects.
+    """
+
+    def __init__(self) -> None:
         self.call: Callable[..., Any] = _nothing_fits
-        self._keywords = keywords  # In the order of their parameters.
         self._plans: dict[Any, Plan] = {}
-        self._by_spelling: dict[tuple[Any, ...], Shortcuts] = {}
+        self._by_outline: dict[tuple[Any, ...], tuple[list[int], Shortcuts]] = {}
 
-    def call_by_name(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        found = self._by_spelling.get((len(args), *kwargs))
-        return found.call(*args, *map(kwargs.get, found._keywords)) if found else NotImplemented
+    def call_by_outline(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        if not self._by_outline:
+            return NotImplemented
+        try:
+            form, tensors = _outline_of(args, kwargs)
+            order, shortcuts = self._by_outline[form]
+        except (NoOutline, KeyError):
+            return NotImplemented
+        return shortcuts.call(*map(tensors.__getitem__, order))
 
     def learn(
         self,
@@ -47,37 +62,31 @@ class Shortcuts:
         kwargs: dict[str, Any],
         is_only_match: bool,
     ) -> None:
-        """Remember a call that went to this trace, if its arguments are tensors and literals.
+        """Remember a call that went to this trace.
 
         Unless it is the only trace that can match, only these very shapes may go to it.
         """
-        parameters = function_type.parameters
-        given = dict(zip(parameters, args, strict=False)) | kwargs
-        if len(given) != len(args) + len(kwargs) or not given.keys() <= parameters.keys():
+        if not kwargs and _are_plain(function_type, args):
+            self._add(function_type.output, executor, args, is_only_match)
             return
-        guards: list[Exactly | Parameter] = []
-        arrays = []
-        for name, parameter in parameters.items():
-            type_ = parameter.annotation
-            if name not in given:
-                # A default that is no literal, such as a list, may change.
-                is_fixed = isinstance(type_, Literal) or parameter.default is parameter.empty
-                if type_.flatten() or not is_fixed:
-                    return
-            elif isinstance(type_, Literal) and type_.value is given[name]:
-                guards.append(Exactly(given[name]))
-            elif type(type_) is TensorSpec and type(given[name]) in (EagerTensor, np.ndarray):
-                arrays.append(getattr(given[name], "payload", given[name]))
-                guards.append(Parameter(shape=None if is_only_match else arrays[-1].shape))
-            else:
-                return
-        own = self
-        if kwargs:
-            keywords = [name for name in parameters if name in kwargs]
-            own = self._by_spelling.setdefault((len(args), *kwargs), Shortcuts(keywords))
-        own._add(function_type.output, executor, guards, arrays)
+        with contextlib.suppress(NoOutline):
+            form, tensors = _outline_of(args, kwargs)
+            order = tensor_order(function_type, args, kwargs)
+            if len(self._by_outline) >= _MOST_OUTLINES:
+                self._by_outline = {}
+            known_order, own = self._by_outline.setdefault(form, (order, Shortcuts()))
+            if known_order == order:
+                given = [tensors[at] for at in order]
+                own._add(function_type.output, executor, given, is_only_match)
 
-    def _add(self, output: Any, executor: Executor, guards: Sequence[Any], arrays: Any) -> None:
+    def _add(self, output: Any, executor: Executor, given: Sequence[Any], any_shape: bool) -> None:
+        guards = [
+            Parameter(shape=None if any_shape else tuple(x.shape))
+            if type(x) in TENSORS
+            else Exactly(x)
+            for x in given
+        ]
+        arrays = [getattr(x, "payload", x) for x in given if type(x) in TENSORS]
         executable, bound = executor.executable_for(arrays)
         key = executable, *(id(x.value) if isinstance(x, Exactly) else x for x in guards)
         if executable.has_entry_point and key not in self._plans:
@@ -86,3 +95,25 @@ class Shortcuts:
             plan = executable.plan([*guards, *bound], WRAPPERS, finish, returns_one=is_tensor)
             self._plans = dict([(key, plan), *self._plans.items()][:_MOST_PLANS])
             self.call = entry_point(list(self._plans.values()))
+
+
+def _outline_of(args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], list[Any]]:
+    form: list[Any] = [len(args), *kwargs]
+    tensors: list[Any] = []
+    outline((*args, *kwargs.values()), form, tensors)
+    return tuple(form), tensors
+
+
+def _are_plain(function_type: FunctionType, args: Sequence[Any]) -> bool:
+    """Whether each is a tensor, or the very literal that the trace was made for."""
+    parameters = list(function_type.parameters.values())
+    return (
+        len(args) <= len(parameters)
+        and all(map(is_fixed_when_omitted, parameters[len(args) :]))
+        and all(
+            type(value) in TENSORS
+            if type(type_ := parameter.annotation) is TensorSpec
+            else isinstance(type_, Literal) and type_.value is value
+            for parameter, value in zip(parameters, args, strict=False)
+        )
+    )
