@@ -35,7 +35,7 @@ def read(tmp_path):
         CLEAN.replace("\n", "\r"),
         CLEAN.encode("utf-16"),
         ("größe,b,c\n" + CLEAN).encode("cp1252"),
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
         "Readings of 2024\n\na,b,c\n" + CLEAN,
         "2024 readings,,\n" + CLEAN,
         "Exported,2024,\na,b,c\n" + CLEAN,

@@ -58,7 +58,9 @@ def test_in_one_column_an_inner_empty_line_is_a_missing_value(read):
 def test_options(read):
     assert read(CLEAN.replace(",", ";"), field_delim=";") == ROWS
     assert read(CLEAN.replace(",,", ",NA,"), na_value="NA") == ROWS
-    assert read(gzip.compress(CLEAN.encode()), compression_type="GZIP", buffer_size=1) == ROWS
+    assert (
+        read(gzip.compress(CLEAN.encode(), mtime=0), compression_type="GZIP", buffer_size=1) == ROWS
+    )
     assert read(CLEAN, [[9]], select_cols=[1]) == [(4,), (9,)]
     required = tf.constant([], tf.float64)
     assert read(CLEAN, [required], exclude_cols=[0, 1]) == [(0.5,), (2.0,)]
@@ -104,7 +106,7 @@ def test_an_error_gives_the_file_the_line_and_the_cause(read, content, line, cau
         (CLEAN, {"select_cols": [2, 1, 0]}, "rising order"),
         (CLEAN, {"select_cols": [0]}, "one entry for each"),
         (CLEAN, {"field_delim": "::"}, "one character"),
-        (gzip.compress(b"a"), {}, "GZIP"),
+        (gzip.compress(b"a", mtime=0), {}, "GZIP"),
         ("", {}, "empty"),
     ],
 )
