@@ -106,6 +106,7 @@ class Evaluation:
         arrays = {name: np.asarray(namespace.get(name, np.nan)) for name in (step.name, *before)}
         # Eagerly, a map over no rows leaves their shape unknown.
         is_vague = "map_fn" in step.source and not arrays[step.name].size
+        is_vague |= any(_leaves_wildcard_open(step, self.values[name]) for name in step.uses)
         if is_vague or not all(map(_is_wieldy, arrays.values())):
             for name, value in before.items():
                 self.values[name].assign(value)
@@ -115,6 +116,12 @@ class Evaluation:
         for name in arrays:
             self._note(name, is_exact)
         return True
+
+
+def _leaves_wildcard_open(step, operand):
+    """In [0, -1], the -1 could be any size. docs/from-tensorflow.md says when a trace differs."""
+    has_wildcard = re.search(r"reshape\(.*(\], -1\]|\[-1, tf)", step.source)
+    return bool(has_wildcard) and list(operand.shape).count(0) > 1
 
 
 def _is_wieldy(array):
