@@ -32,6 +32,23 @@ def test_constant_weights_with_an_epilogue(depth, columns, dtype):
     check_compiled(lambda x: tf.nn.relu(x @ weights + bias), *calls, unknown=True)
 
 
+@pytest.mark.parametrize("columns", [400, 1024, 1031])
+@pytest.mark.parametrize("depth", [19, 1500])
+@pytest.mark.parametrize("view", ["plain", "transposed", "strided"])
+def test_a_wide_right_operand_is_packed_in_bands(view, depth, columns):
+    shape, take = {
+        "plain": ((depth, columns), lambda b: b),
+        "transposed": ((columns, depth), tf.transpose),
+        "strided": ((depth, 2 * columns), lambda b: b[:, ::2]),
+    }[view]
+    right, bias = normal(*shape, seed=1), tf.constant(normal(columns))
+    signature = [tf.TensorSpec([None, depth]), tf.TensorSpec(shape)]
+    layer = tf.function(lambda a, b: a @ take(b) + bias, input_signature=signature)
+    for rows in (1, 7, 270):
+        left = normal(rows, depth)
+        assert_close(layer(left, right), left @ take(tf.constant(right)) + bias, 1e-5)
+
+
 def test_one_constant_in_several_layouts():
     table = tf.constant(normal(2, 70, 50))
 

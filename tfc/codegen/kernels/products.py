@@ -1,15 +1,17 @@
 """The CPU code for a kernel with a matrix product: cache blocks around the micro-kernel.
 
-A task is one panel of columns for a block of rows. The left operand is read where it lies, through
-a table of row offsets, so a convolution needs no copy of its windows. The right operand is packed
-into panels: once and for all if it is a constant, and otherwise by each task. The rest of the
-kernel, its epilogue, runs on each tile while that is still in the first-level cache.
+A task is a band of columns for a block of rows. The left operand is read where it lies, through a
+table of row offsets, so a convolution needs no copy of its windows. The right operand is packed
+into panels as wide as a tile: once and for all if it is a constant, and otherwise by each task. The
+rest of the kernel, its epilogue, runs on each tile while that is still in the first-level cache.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +26,7 @@ from tfc.codegen.kernels.packing import (
     stride,
     transposing_packer,
 )
-from tfc.codegen.kernels.tiles import CACHE_LINE, Tile, Tiles, choose_tile
+from tfc.codegen.kernels.tiles import CACHE_LINE, Tile, Tiles, choose_tile, prefetch
 from tfc.codegen.kernels.widths import loop_width
 from tfc.codegen.llvm.flow import if_, local, loop
 from tfc.codegen.llvm.values import BOOL, I64, Val, call, const, smaller
@@ -32,9 +34,12 @@ from tfc.ir import dims
 from tfc.ir.dims import Dim
 
 _PANEL_BYTES = 64 * 1024  # Of the right operand, for one block of the depth.
+_BAND_BYTES = 384
+_FEWEST_BANDS = 8
 _BLOCK_ROWS = 256
 _BLOCK_ROWS_IF_FEW_PANELS = 48
 _DEEP = 2048
+_PACKING_LOOKAHEAD = 16  # Rows. They lie too far apart for the CPU to foresee.
 _NEAR_ROWS_BYTES = 512  # Rows of the right operand that lie this close need no packing.
 
 
@@ -73,6 +78,14 @@ def emit_epilogue(
     )
 
 
+class _Band(NamedTuple):
+    """A band of the right operand, packed or in place. The steps count elements."""
+
+    address: Val
+    row_step: Val
+    column_step: Val  # Times a panel's first column, it gives where that panel begins.
+
+
 class ProductKernel:
     def __init__(self, kernel: Kernel, block_rows: Dim | None = None) -> None:
         """`block_rows` lets the caller choose other blocks than `best_block_rows`, of up to 48."""
@@ -92,7 +105,8 @@ class ProductKernel:
 
         self.row_count = size_of(self.rows)
         self.tile = tile = choose_tile(self.dtype, self.row_count, self.column.extent)
-        self.panels = Axis.over(dims.ceildiv(self.column.extent, tile.width))
+        self.band_width = self._panels_in_band() * tile.width
+        self.bands = Axis.over(dims.ceildiv(self.column.extent, self.band_width))
         wanted_rows = round_up(self._wanted_rows(), tile.rows)
         self.most_rows = max(wanted_rows, round_up(_BLOCK_ROWS_IF_FEW_PANELS, tile.rows))
         count = dims.ceildiv(self.row_count, wanted_rows)
@@ -106,7 +120,15 @@ class ProductKernel:
         if isinstance(extent := self.depth.extent, int) and extent:
             self.depth_block = math.ceil(extent / math.ceil(extent / self.depth_block))
         self.table_bytes = round_up(self.most_rows * 8, CACHE_LINE)
-        self.totals_bytes = self.most_rows * tile.width * self.dtype.size
+        self.totals_bytes = self.most_rows * self.band_width * self.dtype.size
+        self.panel_rows = round_up(self.depth_block, tile.lanes)
+
+    def _panels_in_band(self) -> int:
+        """Several narrow panels are packed in longer runs, and share each read of a left row."""
+        if self.weights is not None or not isinstance(self.column.extent, int):
+            return 1
+        widest = min(_BAND_BYTES // self.dtype.size, self.column.extent // _FEWEST_BANDS)
+        return min(max(widest // self.tile.width, 1), 4)
 
     def _wanted_rows(self) -> int:
         """Few panels would leave threads idle. Smaller blocks help, unless each must pack them."""
@@ -114,7 +136,7 @@ class ProductKernel:
             stride(self.right, self.column) == 1
             and dims.at_least(_NEAR_ROWS_BYTES, stride(self.right, self.depth) * self.dtype.size)
         )
-        if not (needs_no_packing and dims.at_least(3, self.panels.extent * size_of(self.batch))):
+        if not (needs_no_packing and dims.at_least(3, self.bands.extent * size_of(self.batch))):
             return _BLOCK_ROWS
         is_deep = not dims.at_least(_DEEP, size_of([*self.segments, self.depth]))
         if is_deep and dims.at_least(_BLOCK_ROWS_IF_FEW_PANELS, self.row_count):
@@ -135,27 +157,26 @@ class ProductKernel:
 
     def plan(self) -> Plan:
         tile = self.tile
-        panel_bytes = round_up(self.depth_block, tile.lanes) * tile.width * self.dtype.size
+        band_bytes = self.panel_rows * self.band_width * self.dtype.size
         scratch = self.table_bytes * (1 + len(self.rows)) + self.totals_bytes
-        scratch += panel_bytes if self.weights is None else 0
+        scratch += band_bytes if self.weights is None else 0
         vectors = size_of(self.batch) * dims.ceildiv(self.column.extent, tile.lanes)
         # With few rows, the time goes into reading the right operand.
         work = vectors * (self.row_count + 3) * (size_of([*self.segments, self.depth]) + 4)
-        return Plan(size_of([*self.batch, self.blocks, self.panels]), work, scratch, self.emit)
+        return Plan(size_of([*self.batch, self.blocks, self.bands]), work, scratch, self.emit)
 
     def emit(self, expressions: Expressions, begin: Val, end: Val, scratch: Val) -> None:
-        tile = self.tile
         with expressions.scope(self.dropped):
             size = expressions.dim(self.block_rows)
             row_count = expressions.dim(self.row_count)
-            with odometer(expressions, [*self.batch, self.blocks, self.panels], begin, end) as task:
+            with odometer(expressions, [*self.batch, self.blocks, self.bands], begin, end) as task:
                 first_row = expressions.dim(self.blocks.symbol.dim) * size
                 rows = smaller(size, row_count - first_row)
-                panel = expressions.dim(self.panels.symbol.dim)
+                band = expressions.dim(self.bands.symbol.dim)
                 with if_(rows > 0), expressions.scope():
-                    with if_((task == begin) | (panel == 0)), expressions.scope():
+                    with if_((task == begin) | (band == 0)), expressions.scope():
                         self._tabulate_rows(expressions, first_row, rows, scratch)
-                    self._emit_panel(expressions, panel * tile.width, rows, scratch)
+                    self._emit_band(expressions, band * self.band_width, rows, scratch)
 
     def _table(self, scratch: Val, number: int) -> Val:
         """Table 0 has each row's offset in the left operand. The others have its coordinates."""
@@ -171,13 +192,12 @@ class ProductKernel:
         with loop(count, (count + (self.tile.rows - 1)) / self.tile.rows * self.tile.rows) as spare:
             scratch.store(scratch.load(I64, count - 1), spare)  # A last tile repeats the last row.
 
-    def _emit_panel(
+    def _emit_band(
         self, expressions: Expressions, first_column: Val, rows: Val, scratch: Val
     ) -> None:
         tile, dtype = self.tile, self.dtype
         totals = self._table(scratch, 1 + len(self.rows))
-        columns = smaller(expressions.dim(self.column.extent) - first_column, tile.width)
-        vectors = (columns + (tile.lanes - 1)) / tile.lanes
+        columns = smaller(expressions.dim(self.column.extent) - first_column, self.band_width)
         # There is always one block, so that a sum of nothing still gives zeros.
         blocks = Axis.over(dims.maximum(dims.ceildiv(self.depth.extent, self.depth_block), 1))
         steps = dims.maximum(size_of([*self.segments, blocks]), 1)
@@ -196,36 +216,65 @@ class ProductKernel:
                 left = expressions.address(self.left)
                 source = expressions.address(self.right) if self.weights is None else None
             if source is None:
-                right_stride = vectors * tile.lanes
-                right = self._packed(expressions, first_k, first_column, right_stride)
+                right = self._packed(expressions, first_k, first_column, columns)
             else:
-                panel = totals.at(self.totals_bytes)
-                right, right_stride = self._pack(
-                    expressions, source, first_k, count, first_column, columns, panel
-                )
+                band = totals.at(self.totals_bytes)
+                right = self._pack(expressions, source, first_k, count, first_column, columns, band)
 
-            with loop(0, rows, tile.rows) as row:
-                height = smaller(rows - row, tile.rows)
-                place = totals if steps == 1 else totals.at(row * tile.width, dtype)
-                operands = left, scratch.at(row, I64), left_stride, right, right_stride, count
+            with loop(0, rows, tile.rows) as row, self._panels(columns) as (start, width):
+                height, vectors = smaller(rows - row, tile.rows), self._vectors(width)
+                place = totals
+                if steps != 1:
+                    place = totals.at(start * self.most_rows + row * tile.width, dtype)
+                panel = right.address.at(start * right.column_step, dtype)
+                operands = left, scratch.at(row, I64), left_stride, panel, right.row_step, count
                 tiles.multiply(row, height, vectors, *operands, place, step > 0)
-                with if_(step == last_step), loop(0, height) as at:
-                    coordinates = {
-                        axis.symbol: self._table(scratch, 1 + number).load(I64, row + at)
-                        for number, axis in enumerate(self.rows)
-                    }
-                    with expressions.scope(coordinates):
-                        sums = place.at(at * tile.width, dtype)
-                        emit_epilogue(
-                            expressions, self.kernel, self.column, tile, sums, first_column, columns
-                        )
+                with if_(step == last_step):
+                    self._finish(
+                        expressions, scratch, row, height, first_column + start, width, place
+                    )
 
-    def _packed(self, expressions: Expressions, first_k: Val, first_column: Val, width: Val) -> Val:
+    def _finish(
+        self,
+        expressions: Expressions,
+        scratch: Val,
+        row: Val,
+        height: Val,
+        column: Val,
+        width: Val,
+        totals: Val,
+    ) -> None:
+        with loop(0, height) as at:
+            coordinates = {
+                axis.symbol: self._table(scratch, 1 + number).load(I64, row + at)
+                for number, axis in enumerate(self.rows)
+            }
+            with expressions.scope(coordinates):
+                sums = totals.at(at * self.tile.width, self.dtype)
+                emit_epilogue(expressions, self.kernel, self.column, self.tile, sums, column, width)
+
+    def _vectors(self, columns: Val) -> Val:
+        return (columns + (self.tile.lanes - 1)) / self.tile.lanes
+
+    @contextmanager
+    def _panels(self, columns: Val) -> Iterator[tuple[Val, Val]]:
+        """Where each panel of a band starts in it, and how many columns it has."""
+        if self.band_width == self.tile.width:
+            yield const(0), columns
+            return
+        with loop(0, columns, self.tile.width) as start:
+            yield start, smaller(columns - start, self.tile.width)
+
+    def _packed(
+        self, expressions: Expressions, first_k: Val, first_column: Val, columns: Val
+    ) -> _Band:
         lanes, whole_depth = self.tile.lanes, size_of([*self.segments, self.depth])
         batch_size = whole_depth * dims.ceildiv(self.column.extent, lanes) * lanes
         k = expressions.dim(flattened(self.segments) * self.depth.extent) + first_k
         panel = expressions.dim(flattened(self.batch) * batch_size) + first_column * whole_depth
-        return expressions.inputs[self.product].at(panel + k * width, self.dtype)
+        width = self._vectors(columns) * lanes
+        address = expressions.inputs[self.product].at(panel + k * width, self.dtype)
+        return _Band(address, width, expressions.dim(whole_depth))
 
     def _pack(
         self,
@@ -235,18 +284,20 @@ class ProductKernel:
         count: Val,
         first_column: Val,
         columns: Val,
-        panel: Val,
-    ) -> tuple[Val, Val]:
-        """A panel's address and its stride. Where packing would gain nothing, it stays in place."""
+        band: Val,
+    ) -> _Band:
+        """Where packing would gain nothing, the operand stays in place."""
         tile, dtype = self.tile, self.dtype
+        packed = _Band(band, const(tile.width), const(self.panel_rows))
         along_columns, along_depth = stride(self.right, self.column), stride(self.right, self.depth)
         if along_columns != 1 and along_depth == 1:
-            call(
-                transposing_packer(tile),
-                [source, expressions.dim(along_columns), columns, count, panel],
-            )
-            return panel, const(tile.width)
-        pointer, step, in_place = local(panel), local(tile.width), const(0, BOOL)
+            gap = expressions.dim(along_columns)
+            with self._panels(columns) as (start, width):
+                panel = band.at(start * self.panel_rows, dtype)
+                arguments = [source.at(start * gap, dtype), gap, width, count, panel]
+                call(transposing_packer(tile), arguments)
+            return packed
+        chosen, in_place = [local(part) for part in packed], const(0, BOOL)
         if along_columns == 1:
             own_step = expressions.dim(along_depth)
             is_near = (own_step >= 0) & (own_step * dtype.size <= _NEAR_ROWS_BYTES)
@@ -257,17 +308,25 @@ class ProductKernel:
                 else columns == tile.width
             )
             with if_(in_place := is_whole & (is_near | is_read_once)):
-                pointer.value, step.value = source, own_step
-        with (
-            if_(~in_place),
-            loop(0, count) as k,
-            expressions.scope({self.depth.symbol: first_k + k}),
-        ):
-            row = panel.at(k * tile.width - first_column, dtype)
+                for part, value in zip(chosen, _Band(source, own_step, const(1)), strict=True):
+                    part.value = value
+        with if_(~in_place), loop(0, count) as k:
+            if along_columns == 1:
+                upcoming = source.at((k + _PACKING_LOOKAHEAD) * own_step, dtype)
+                size = self.band_width * dtype.size
+                for byte in [*range(0, size, CACHE_LINE), size - 1]:
+                    prefetch(upcoming.at(byte))
+            with (
+                self._panels(columns) as (start, width),
+                expressions.scope({self.depth.symbol: first_k + k}),
+            ):
+                column = first_column + start
+                row = band.at(start * self.panel_rows + k * tile.width - column, dtype)
 
-            def copy() -> None:
-                # Lanes past the last column are stored too, as zeros.
-                row.store(expressions.load(self.right).splat(tile.lanes), expressions.lanes.first)
+                def copy() -> None:
+                    # Lanes past the last column are stored too, as zeros.
+                    vector = expressions.load(self.right).splat(tile.lanes)
+                    row.store(vector, expressions.lanes.first)
 
-            expressions.sweep(self.column, first_column, first_column + columns, tile.lanes, copy)
-        return pointer.value, step.value
+                expressions.sweep(self.column, column, column + width, tile.lanes, copy)
+        return _Band(*(part.value for part in chosen))

@@ -136,9 +136,9 @@ def _micro_kernel(tile: Tile, total_width: int, left_step: int | None, is_packed
             columns = [panel.load(dtype, at * lanes, lanes) for at in range(tile.vectors)]
             if is_packed and tile.rows == 1:  # Nothing is reused, so it only streams the weights.
                 for line in range(0, tile.width * dtype.size, CACHE_LINE):
-                    _prefetch(panel.at(_STREAMING_DISTANCE + line))
+                    prefetch(panel.at(_STREAMING_DISTANCE + line))
             elif is_packed:
-                _prefetch(upcoming.at(k * CACHE_LINE))
+                prefetch(upcoming.at(k * CACHE_LINE))
             along = k * (left_stride if left_step is None else left_step)
             for row, pointer in enumerate(rows):
                 element = pointer.load(dtype, along).splat(lanes)
@@ -158,6 +158,6 @@ def _micro_kernel(tile: Tile, total_width: int, left_step: int | None, is_packed
     return cache[key]
 
 
-def _prefetch(address: Val) -> None:
+def prefetch(address: Val) -> None:
     """For reading, into the second-level cache."""
     c_function("llvm.prefetch.p0", None, address, const(0, I32), const(2, I32), const(1, I32))

@@ -87,7 +87,7 @@ def _run_in_blocks(
     own_scratch = _aligned(functools.reduce(dims.maximum, (x.plan.scratch for x in kernels)))
     # For a product, the tasks in a block. For any other kernel, those in a row.
     task_counts: list[Any] = [
-        stage.product.panels.extent if stage.product else kernel.plan.tasks_in_row
+        stage.product.bands.extent if stage.product else kernel.plan.tasks_in_row
         for stage, kernel in zip(stages, kernels, strict=True)
     ]
     block_rows = {stage.block_rows: const(BLOCK_ROWS) for stage in stages}
