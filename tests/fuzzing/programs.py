@@ -101,7 +101,7 @@ class Evaluation:
             return False
         before = {name: self.values[name].read_value() for name in step.uses if name[0] == "u"}
         namespace = HELPERS | self.values
-        with contextlib.suppress(*REFUSALS):
+        with contextlib.suppress(*REFUSALS, tf.errors.ResourceExhaustedError):
             exec(step.source, namespace)
         arrays = {name: np.asarray(namespace.get(name, np.nan)) for name in (step.name, *before)}
         # Eagerly, a map over no rows leaves their shape unknown.

@@ -45,7 +45,8 @@ MOVES = (
     "tf.nn.max_pool({x}, {window}, {window}, {padding})",
     "{x} & {y}",
     "{x} ^ ~{y}",
-    "tf.cond(tf.size({x}) > 8, lambda: {x}, lambda: {z})",
+    # Eager control flow may hand back its very operand, as in TensorFlow, and a tape would notice.
+    "tf.identity(tf.cond(tf.size({x}) > 8, lambda: {x}, lambda: {z}))",
     "tf.linalg.matrix_transpose({x})",
     "tf.clip_by_value({x}, 0, 1)",
     "tf.linalg.diag_part({x})",
@@ -76,7 +77,8 @@ ARITHMETIC = (
     "tf.nn.convolution({x}, {kernel}, {window}, {padding})",
     "tf.nn.convolution({x}, {kernel}, 1, {padding}, dilations={window})",
     "tf.nn.depthwise_conv2d({x}, {kernel}, {window}, {padding})",
-    "tf.while_loop(lambda i, a: i < {small}, lambda i, a: (i + 1, a + {x}), (0, {x}))[1]",
+    "tf.identity(tf.while_loop(lambda i, a: i < {small}, lambda i, a: (i + 1, a + {x}), "
+    "(0, {x}))[1])",
     "pullback(lambda t: t[{slices}], {x})",
     "pullback(lambda t: t * {x}, {y})",
     "pullback(lambda t: t @ {matrix}, {x})",

@@ -294,3 +294,40 @@ def test_a_mistake_names_its_line_and_keeps_the_recording(misuse, error, text):
     with pytest.raises(error, match=f"{text}.*test_tape.py"):
         misuse(tape, y, x)
     assert tape.gradient(y, x).numpy().tolist() == [2.0, 4.0]
+
+
+IDLE_OPS = {
+    "slice": lambda x: x[0:],
+    "ellipsis": lambda x: x[...],
+    "strided_slice": lambda x: tf.strided_slice(x, [0], [3]),
+    "pad": lambda x: tf.pad(x, [[0, 0]]),
+    "concat": lambda x: tf.concat(values=[x], axis=0),
+    "split": lambda x: tf.split(x, 1)[0],
+    "reduce_sum": lambda x: tf.reduce_sum(x, []),
+    "broadcast_to": lambda x: tf.broadcast_to(x, tf.shape(x)),
+    "reverse": lambda x: tf.reverse(x, []),
+    "saturate_cast": lambda x: tf.saturate_cast(x, tf.float32),
+    "check_numerics": lambda x: tf.debugging.check_numerics(x, "bad"),
+    "py_function": lambda x: tf.py_function(lambda t: t, [x], tf.float32),
+}
+
+
+def gradient_of_product(derive, x):
+    derived = derive(x)
+    with tf.GradientTape() as tape:
+        tape.watch(derived)
+        y = derived * x
+    return tape.gradient(y, derived)
+
+
+@eagerly_and_traced
+@pytest.mark.parametrize("name", IDLE_OPS)
+def test_watching_the_result_of_an_idle_op_does_not_watch_its_operand(wrap, name):
+    gradient = wrap(lambda x: gradient_of_product(IDLE_OPS[name], x))(c([1.0, 2.0, 3.0]))
+    assert gradient.numpy().tolist() == [1.0, 2.0, 3.0]
+
+
+@eagerly_and_traced
+def test_a_cast_to_the_same_dtype_is_its_operand_as_in_tensorflow(wrap):
+    gradient = wrap(lambda x: gradient_of_product(lambda t: tf.cast(t, tf.float32), x))(c([3.0]))
+    assert gradient.numpy().tolist() == [6.0]

@@ -61,7 +61,7 @@ def add_n(inputs: Iterable[Any], name: str | None = None) -> Tensor:
     return _add_n(terms)
 
 
-@op("math.add_n")
+@op("math.add_n", may_return_operand=True)
 def _add_n(inputs: list[Any]) -> Tensor:
     terms = convert_together(*inputs)
     functools.reduce(require_same_shape, (term.type.shape for term in terms))

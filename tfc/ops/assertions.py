@@ -9,7 +9,7 @@ import numpy as np
 
 from tfc.frontend import nest
 from tfc.frontend.composing.checks import reduce_fully
-from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.composite import op, renewed
 from tfc.frontend.composing.static import get_static_value
 from tfc.frontend.context import Settings, context, scoped
 from tfc.frontend.tensors import operators
@@ -198,7 +198,7 @@ def check_numerics(tensor: Any, message: Any, name: str | None = None) -> Tensor
     tensor = convert_to_tensor(tensor)
     _require_floats(tensor)
     _demand_finite("debugging.check_numerics", tensor, [shown(message, -1), " : Tensor"])
-    return tensor
+    return renewed(tensor)
 
 
 def assert_all_finite(x: Any, message: Any, name: str | None = None) -> Tensor:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tfc.frontend.composing.composite import op
+from tfc.frontend.composing.composite import op, renewed
 from tfc.frontend.tensors.conversion import convert_to_tensor
 from tfc.frontend.tensors.operators import stretch
 from tfc.frontend.tensors.tensor import Tensor
@@ -19,7 +19,7 @@ from tfc.ir.types import TensorType
 _UNSIGNED = {dtype.size: dtype for dtype in dtypes.INTEGERS if dtype.is_unsigned}
 
 
-@op("cast")
+@op("cast", may_return_operand=True)
 def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
     """`x` as another dtype. Floats are truncated to integers, and narrowed integers wrap."""
     x, dtype = convert_to_tensor(x), as_dtype(dtype)
@@ -92,11 +92,7 @@ def _join_bits(bits: Tensor, wide: DType) -> Tensor:
 def identity(input: Any, name: str | None = None) -> Tensor:
     """A new tensor with the same value. Of a variable, it is the value at this moment."""
     x = convert_to_tensor(input)
-    if x.dtype is dtypes.handle:
-        return x
-    if x.type.sizes is None:
-        return prims.unbox(x, shape=None)
-    return prims.reshape(x, shape=x.type.shape)
+    return x if x.dtype is dtypes.handle else renewed(x)
 
 
 @op("stop_gradient")

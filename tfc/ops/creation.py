@@ -32,7 +32,7 @@ class _ConstantShapeError(ShapeError, TypeError):
     """TensorFlow raises a TypeError for a constant whose values do not fill its shape."""
 
 
-@op("constant")
+@op("constant", may_return_operand=True)
 def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Const") -> Tensor:
     """A tensor of `value`. With `shape`, one value fills it and several are reshaped to it."""
     tensor = convert_to_tensor(value, dtype)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tfc.frontend import nest
+from tfc.frontend.composing.composite import apart_from
 from tfc.frontend.context import context, scoped
 from tfc.frontend.functions.host import call_python, raising_op_errors
 from tfc.frontend.tape.host import TapedFunction
@@ -84,7 +85,8 @@ class _Call:
         flat_specs = [flat for spec in self.result_specs for flat in spec.flatten()]
         types = tuple((spec.dtype, pattern_of(spec.shape)) for spec in flat_specs)
         with scoped(op_name=f"tf.{self.op}" if context.graph else ""):
-            flat = iter(call_python(self.name, self.run, operands, types, self.kind))
+            returned = call_python(self.name, self.run, operands, types, self.kind)
+        flat = iter(apart_from(operands, list(returned)))
         results = [spec.from_tensors(flat) for spec in self.result_specs]
         return results[0] if self.is_single else results
 

@@ -42,8 +42,14 @@ PUBLIC_OPS: dict[str, Any] = {}
 _TRIAL_RANKS = (0, 1, 2, 3, 4, 5, 9)
 
 
-def op(name: str) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
-    """`name` is the op's path under `tfc`, such as "math.add". Saved models may hold it."""
+def op(
+    name: str, *, may_return_operand: bool = False
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
+    """`name` is the op's path under `tfc`, such as "math.add". Saved models may hold it.
+
+    A tape tells tensors apart by identity, so an op with nothing to do still gives a new one.
+    `may_return_operand` is for the few ops that do not in TensorFlow.
+    """
 
     def decorate(compose: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         @functools.wraps(compose)
@@ -54,6 +60,8 @@ def op(name: str) -> Callable[[Callable[Parameters, Result]], Callable[Parameter
             context.op_name = f"tf.{name}"
             try:
                 result = compose(*args, **kwargs)
+                if not may_return_operand:
+                    result = apart_from([*args, *kwargs.values()], result)
             except NotStaticError as error:
                 if not roll_back:
                     raise
@@ -72,6 +80,31 @@ def op(name: str) -> Callable[[Callable[Parameters, Result]], Callable[Parameter
         return public
 
     return decorate
+
+
+def renewed(x: Tensor) -> Tensor:
+    """Another tensor with the same value, through which gradients flow."""
+    if x.type.sizes is None:
+        return prims.unbox(x, shape=None)
+    return prims.reshape(x, shape=x.type.shape)
+
+
+def apart_from(arguments: Sequence[Any], result: Any) -> Any:
+    """`result`, renewed wherever it is one of the arguments and could have a gradient."""
+    if type(result) is list:
+        return [apart_from(arguments, each) for each in result]
+    if isinstance(result, Tensor) and _holds(arguments, result) and result.dtype.is_floating:
+        return renewed(result)
+    return result
+
+
+def _holds(arguments: Sequence[Any], tensor: Tensor) -> bool:
+    for argument in arguments:
+        if argument is tensor:
+            return True
+        if isinstance(argument, list | tuple) and any(item is tensor for item in argument):
+            return True
+    return False
 
 
 def is_public_op(function: object) -> bool:
