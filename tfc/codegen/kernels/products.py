@@ -26,10 +26,18 @@ from tfc.codegen.kernels.packing import (
     stride,
     transposing_packer,
 )
-from tfc.codegen.kernels.tiles import CACHE_LINE, Tile, Tiles, choose_tile, prefetch
+from tfc.codegen.kernels.tiles import (
+    CACHE_LINE,
+    Lookahead,
+    RightOperand,
+    Tile,
+    Tiles,
+    choose_tile,
+    prefetch,
+)
 from tfc.codegen.kernels.widths import loop_width
 from tfc.codegen.llvm.flow import if_, local, loop
-from tfc.codegen.llvm.values import BOOL, I64, Val, call, const, smaller
+from tfc.codegen.llvm.values import BOOL, I64, Val, call, const, select, smaller
 from tfc.ir import dims
 from tfc.ir.dims import Dim
 
@@ -40,6 +48,7 @@ _BLOCK_ROWS = 256
 _BLOCK_ROWS_IF_FEW_PANELS = 48
 _DEEP = 2048
 _PACKING_LOOKAHEAD = 16  # Rows. They lie too far apart for the CPU to foresee.
+_LARGE_BYTES = 1 << 20  # Fetching a smaller right operand ahead costs more than it saves.
 _NEAR_ROWS_BYTES = 512  # Rows of the right operand that lie this close need no packing.
 
 
@@ -143,6 +152,13 @@ class ProductKernel:
             return 2 * self.tile.rows
         return _BLOCK_ROWS_IF_FEW_PANELS
 
+    def _kind_of_right(self) -> RightOperand:
+        if self.weights is not None:
+            return RightOperand.PACKED
+        size = size_of([*self.segments, self.depth, self.column]) * self.dtype.size
+        is_large = dims.at_least(size, _LARGE_BYTES) and stride(self.right, self.column) == 1
+        return RightOperand.LARGE if is_large and self.tile.rows > 1 else RightOperand.SMALL
+
     @property
     def layout(self) -> Hashable:
         """Tells one packing of a constant from another."""
@@ -204,9 +220,8 @@ class ProductKernel:
         depth = expressions.dim(self.depth.extent * dims.minimum(size_of(self.segments), 1))
         last_step, left_step = expressions.dim(steps - 1), stride(self.left, self.depth)
         left_stride = expressions.dim(left_step)
-        tiles = Tiles(
-            tile, self.row_count, self.column.extent, left_step, is_packed=self.weights is not None
-        )
+        kind = self._kind_of_right()
+        tiles = Tiles(tile, self.row_count, self.column.extent, left_step, kind)
 
         with odometer(expressions, [*self.segments, blocks], const(0), last_step + 1) as step:
             first_k = expressions.dim(blocks.symbol.dim) * self.depth_block
@@ -215,11 +230,16 @@ class ProductKernel:
             with expressions.scope(corner | {axis.symbol: const(0) for axis in self.rows}):
                 left = expressions.address(self.left)
                 source = expressions.address(self.right) if self.weights is None else None
+            upcoming = None
             if source is None:
                 right = self._packed(expressions, first_k, first_column, columns)
             else:
                 band = totals.at(self.totals_bytes)
                 right = self._pack(expressions, source, first_k, count, first_column, columns, band)
+                if kind is RightOperand.LARGE:
+                    upcoming = self._upcoming(
+                        expressions, source, first_k, count, step == last_step
+                    )
 
             with loop(0, rows, tile.rows) as row, self._panels(columns) as (start, width):
                 height, vectors = smaller(rows - row, tile.rows), self._vectors(width)
@@ -228,11 +248,31 @@ class ProductKernel:
                     place = totals.at(start * self.most_rows + row * tile.width, dtype)
                 panel = right.address.at(start * right.column_step, dtype)
                 operands = left, scratch.at(row, I64), left_stride, panel, right.row_step, count
-                tiles.multiply(row, height, vectors, *operands, place, step > 0)
+                lookahead = upcoming and self._share_of(upcoming, row, start, panel)
+                tiles.multiply(row, height, vectors, *operands, place, step > 0, lookahead)
                 with if_(step == last_step):
                     self._finish(
                         expressions, scratch, row, height, first_column + start, width, place
                     )
+
+    def _upcoming(
+        self, expressions: Expressions, source: Val, first_k: Val, count: Val, is_last: Val
+    ) -> Lookahead:
+        """The rows that will be packed next: the following block, or the top of the next band."""
+        step = expressions.dim(stride(self.right, self.depth))
+        above = sum(stride(self.right, axis) * axis.symbol.dim for axis in self.segments)
+        next_band = self.band_width - first_k * step - expressions.dim(above)
+        address = source.at(select(is_last, next_band, count * step), self.dtype)
+        return Lookahead(address, step * self.dtype.size)
+
+    def _share_of(self, upcoming: Lookahead, row: Val, start: Val, panel: Val) -> Lookahead:
+        """The first few tiles of a panel each fetch one cache line of every upcoming row."""
+        part = row / self.tile.rows * CACHE_LINE
+        is_needed = part < self.tile.width * self.dtype.size
+        address = upcoming.address.at(start * self.dtype.size + part)
+        return Lookahead(
+            select(is_needed, address, panel), select(is_needed, upcoming.byte_step, const(0))
+        )
 
     def _finish(
         self,

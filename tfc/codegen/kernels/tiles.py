@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import NamedTuple
 
 from tfc.codegen.llvm.flow import if_, local, loop
 from tfc.codegen.llvm.module import current
@@ -30,6 +32,19 @@ class Tile:
     @property
     def width(self) -> int:
         return self.vectors * self.lanes
+
+
+class RightOperand(Enum):
+    PACKED = auto()  # In whole panels, one after the other.
+    SMALL = auto()  # In rows that are any distance apart, and likely to be in a cache.
+    LARGE = auto()  # The same, but each tile is given a `Lookahead`.
+
+
+class Lookahead(NamedTuple):
+    """What a micro-kernel fetches for later: a cache line for each step of the depth."""
+
+    address: Val
+    byte_step: Val
 
 
 def choose_tile(dtype: DType, rows: Dim, columns: Dim) -> Tile:
@@ -60,9 +75,9 @@ class Tiles:
     """The micro-kernels that one product needs: the whole tile, and smaller ones for its edges."""
 
     def __init__(
-        self, tile: Tile, rows: Dim, columns: Dim, left_step: Dim, is_packed: bool
+        self, tile: Tile, rows: Dim, columns: Dim, left_step: Dim, right: RightOperand
     ) -> None:
-        self.tile, self.is_packed = tile, is_packed
+        self.tile, self.is_packed = tile, right is RightOperand.PACKED
         widths, heights = {1, min(2, tile.vectors), tile.vectors}, {1, min(3, tile.rows), tile.rows}
         if isinstance(columns, int):
             vectors = -(-columns // tile.lanes)
@@ -73,7 +88,7 @@ class Tiles:
         self.variants = {
             height: {
                 width: _micro_kernel(
-                    replace(tile, rows=height, vectors=width), tile.width, step, is_packed
+                    replace(tile, rows=height, vectors=width), tile.width, step, right
                 )
                 for width in sorted(widths)
             }
@@ -93,16 +108,18 @@ class Tiles:
         depth: Val,
         totals: Val,
         accumulate: Val,
+        lookahead: Lookahead | None = None,
     ) -> None:
         """Set or add to `totals` the product of a panel with `height` rows from `row` on."""
-        upcoming, tile = right, self.tile
+        tile = self.tile
+        upcoming, upcoming_step = lookahead or (right, const(0))
         if self.is_packed:
             # The first few tiles of a block each fetch a part of the weights that come next.
             row_bytes, part = right_stride * tile.dtype.size, row / tile.rows * CACHE_LINE
             upcoming = select(part < row_bytes, right.at((row_bytes + part) * depth), right)
         by_height = {size: _smallest(vectors, widths) for size, widths in self.variants.items()}
         operands = left, row_offsets, left_stride, right, right_stride, depth
-        call(_smallest(height, by_height), [*operands, totals, accumulate, upcoming])
+        call(_smallest(height, by_height), [*operands, totals, accumulate, upcoming, upcoming_step])
 
 
 def _smallest(needed: Val, choices: dict[int, Val]) -> Val:
@@ -112,9 +129,9 @@ def _smallest(needed: Val, choices: dict[int, Val]) -> Val:
     return chosen
 
 
-def _micro_kernel(tile: Tile, total_width: int, left_step: int | None, is_packed: bool) -> Val:
+def _micro_kernel(tile: Tile, total_width: int, left_step: int | None, kind: RightOperand) -> Val:
     """A step that is known now is built into the code, and the argument for it is ignored."""
-    dtype, lanes = tile.dtype, tile.lanes
+    dtype, lanes, is_packed = tile.dtype, tile.lanes, kind is RightOperand.PACKED
     right_step = tile.width if is_packed else None
 
     def body(
@@ -127,6 +144,7 @@ def _micro_kernel(tile: Tile, total_width: int, left_step: int | None, is_packed
         totals: Val,
         accumulate: Val,
         upcoming: Val,
+        upcoming_step: Val,
     ) -> None:
         rows = [left.at(row_offsets.load(I64, row), dtype) for row in range(tile.rows)]
         zero = const(0, dtype).splat(lanes)
@@ -139,6 +157,8 @@ def _micro_kernel(tile: Tile, total_width: int, left_step: int | None, is_packed
                     prefetch(panel.at(_STREAMING_DISTANCE + line))
             elif is_packed:
                 prefetch(upcoming.at(k * CACHE_LINE))
+            elif kind is RightOperand.LARGE:
+                prefetch(upcoming.at(k * upcoming_step))
             along = k * (left_stride if left_step is None else left_step)
             for row, pointer in enumerate(rows):
                 element = pointer.load(dtype, along).splat(lanes)
@@ -151,8 +171,8 @@ def _micro_kernel(tile: Tile, total_width: int, left_step: int | None, is_packed
         for (row, at), total in sums.items():
             totals.store(total.value, row * total_width + at * lanes)
 
-    parameters = [POINTER, POINTER, I64, POINTER, I64, I64, POINTER, BOOL, POINTER]
-    cache, key = current.function.module.memo, (tile, total_width, left_step, right_step)
+    parameters = [POINTER, POINTER, I64, POINTER, I64, I64, POINTER, BOOL, POINTER, I64]
+    cache, key = current.function.module.memo, (tile, total_width, left_step, kind)
     if key not in cache:
         cache[key] = define_private("tile", None, parameters, body)
     return cache[key]

@@ -18,7 +18,7 @@ from tfc.codegen.kernels.loops import Plan
 from tfc.codegen.kernels.nodes import Axis, Kernel
 from tfc.codegen.kernels.packing import Allocator, constant_view, pack_panels, stride
 from tfc.codegen.kernels.products import emit_epilogue, round_up, size_of
-from tfc.codegen.kernels.tiles import CACHE_LINE, Tiles, choose_tile
+from tfc.codegen.kernels.tiles import CACHE_LINE, RightOperand, Tiles, choose_tile
 from tfc.codegen.llvm.flow import if_, loop, stack_memory
 from tfc.codegen.llvm.values import BOOL, F32, Val, const, multiply_add, smaller
 from tfc.ir import dims
@@ -167,7 +167,7 @@ class WinogradKernel:
             expressions.dim(x)
             for x in (dims.ceildiv(share, tile.rows) * tile.rows, self.patch_count)
         )
-        tiles = Tiles(tile, self.patch_count, self.filters, 1, is_packed=True)
+        tiles = Tiles(tile, self.patch_count, self.filters, 1, RightOperand.PACKED)
         with odometer(expressions, [self.blocks, self.panels], begin, end) as task:
             first = expressions.dim(self.blocks.symbol.dim) * size
             count = smaller(size, total - first)
