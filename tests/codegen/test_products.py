@@ -75,9 +75,9 @@ def test_winograd_matrices_compute_a_correlation(size):
     assert_close(outputs @ ((inputs @ signal) * (weights @ taps)), np.correlate(signal, taps), 1e-8)
 
 
-def winograd_size(function, x):
+def winograd_size(function, *arrays):
     with Module(Target.host(), holds_support=True).writing():
-        (kernel,) = [k for step in kernels(function, x) for k in step.kernels if k.product]
+        (kernel,) = [k for step in kernels(function, *arrays) for k in step.kernels if k.product]
         return getattr(as_winograd(kernel), "size", None)
 
 
@@ -101,6 +101,39 @@ def test_3x3_convolution(shape, filters, padding, size):
     compiled = tf.function(function, input_signature=[tf.TensorSpec([None] * 3 + [shape[-1]])])
     for (x,) in others:
         assert_close(compiled(x), function(x))
+
+
+@pytest.mark.parametrize(
+    "shape, filters, size",
+    [((2, 29, 23, 35), 70, 4), ((1, 40, 41, 32), 33, 4), ((2, 6, 6, 200), 160, None)],
+)
+def test_3x3_convolution_follows_its_variable(shape, filters, size):
+    kernel, x = tf.Variable(normal(3, 3, shape[-1], filters)), normal(*shape)
+
+    def function(x):
+        return tf.nn.relu(tf.nn.conv2d(x, kernel, 1, "SAME"))
+
+    assert winograd_size(lambda x, w: tf.nn.conv2d(x, w, 1, "SAME"), x, kernel.numpy()) == size
+    compiled = tf.function(function)
+    for seed in (1, 2):
+        kernel.assign(normal(*kernel.shape, seed=seed))
+        assert_close(compiled(x), function(x), 1e-5)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda w: w[::-1, ::-1],
+        lambda w: w[..., 3:38],
+        lambda w: w[..., ::-1],
+        lambda w: tf.transpose(w, [1, 0, 2, 3]),
+        lambda w: tf.transpose(w, [0, 1, 3, 2]),
+        lambda w: tf.broadcast_to(w[:1, :, :1], [3, 3, 40, 40]),
+    ],
+)
+def test_3x3_convolution_with_a_view_of_an_argument(view):
+    arrays = [normal(2, 19, 22, 40), normal(3, 3, 40, 40, seed=1)]
+    check_compiled(lambda x, w: tf.nn.conv2d(x, view(w), 1, "SAME"), arrays)
 
 
 @pytest.mark.parametrize("strides, dilations", [(2, 1), (1, 2), ([1, 2], 1)])

@@ -19,6 +19,7 @@ import tfc as tf
 
 LARGEST_COUNT, LARGEST_FLOAT, GRID = 200_000, 500, 256
 TOLERANCES = {"float16": 1e-2, "float32": 2e-5, "float64": 1e-11}
+_WIDE_3X3 = re.compile(r"\[3, 3, \d\d+, \d\d+\]")
 REFUSALS = (ValueError, TypeError, tf.errors.InvalidArgumentError)
 
 
@@ -112,6 +113,7 @@ class Evaluation:
                 self.values[name].assign(value)
             return False
         self.values[step.name] = namespace[step.name]
+        is_exact &= not _may_use_winograd(step, [self.values[name] for name in step.uses])
         is_exact &= not any(_has_rounded(step, array) for array in arrays.values())
         for name in arrays:
             self._note(name, is_exact)
@@ -129,12 +131,17 @@ def _is_wieldy(array):
     return is_small and (array.dtype.kind != "f" or np.all(abs(array) < LARGEST_FLOAT))
 
 
+def _may_use_winograd(step, operands):
+    """The fast way to convolve with a 3 x 3 kernel of many channels rounds even on the grid."""
+    shapes = " ".join([step.source, *(str(list(x.shape)) for x in operands)])
+    has_floats = any(x.dtype.is_floating for x in operands)
+    return has_floats and "convolution" in step.source and bool(_WIDE_3X3.search(shapes))
+
+
 def _has_rounded(step, array):
     if array.dtype.kind != "f" or step.rounds == "never":
         return False
-    # The fast way to convolve with a 3 x 3 kernel of many channels rounds even on the grid.
-    may_transform = re.search(r"convolution.*weights\(\[3, 3, \d\d+, \d\d+\]", step.source)
-    if step.rounds == "always" or array.itemsize == 2 or may_transform:
+    if step.rounds == "always" or array.itemsize == 2:
         return True
     return bool(np.any(array.astype(np.float64) * GRID % 1))
 

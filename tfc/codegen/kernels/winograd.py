@@ -1,8 +1,9 @@
-"""3x3 convolutions with constant weights, in fewer multiplications.
+"""3x3 convolutions in fewer multiplications.
 
 Winograd's F(m, 3) gets an m by m patch of outputs from (m + 2)^2 products in place of 9 m^2. A task
 transforms a block of patches, does one small matrix product for each point of the transform,
 transforms back, and runs the kernel's epilogue. All of that stays in the task's scratch memory.
+Constant weights are transformed once. Others are transformed by each task, as it needs them.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from tfc.codegen.kernels.packing import Allocator, constant_view, pack_panels, s
 from tfc.codegen.kernels.products import emit_epilogue, round_up, size_of
 from tfc.codegen.kernels.tiles import CACHE_LINE, RightOperand, Tiles, choose_tile
 from tfc.codegen.llvm.flow import if_, loop, stack_memory
-from tfc.codegen.llvm.values import BOOL, F32, Val, const, multiply_add, smaller
+from tfc.codegen.llvm.values import BOOL, F32, Val, const, multiply_add, select, smaller
 from tfc.ir import dims
 from tfc.ir.dims import Dim
 
@@ -30,6 +31,7 @@ _FEWEST_CHANNELS = 32
 _BLOCK_BYTES = 400 * 1024  # Of transformed inputs.
 # Transformed weights are larger. Fetching one costs as much as using it for this many patches.
 _PATCHES_PER_FETCH = 24
+_PATCHES_PER_TRANSFORM = 8  # The same for transforming one at run time, in every block.
 _ASSUMED_SIZE = 64  # Of an image whose size is not known.
 
 
@@ -79,12 +81,22 @@ def _both_ways(
             store(row, column, vector)
 
 
-def _patch_size(height: Dim, width: Dim) -> int | None:
+def _entry(numbers: np.ndarray, index: Val) -> Val:
+    chosen = const(float(numbers[0]), F32)
+    for at, number in enumerate(numbers[1:], 1):
+        chosen = select(index == at, const(float(number), F32), chosen)
+    return chosen
+
+
+def _patch_size(height: Dim, width: Dim, has_constant_weights: bool) -> int | None:
     sizes = [size if isinstance(size, int) else _ASSUMED_SIZE for size in (height, width)]
 
     def cost(size: int) -> float:
         patches = math.prod(math.ceil(each / size) for each in sizes)
-        return 1.4 * (size + 2) ** 2 * max(patches, _PATCHES_PER_FETCH)  # With the transforms.
+        charged = max(patches, _PATCHES_PER_FETCH)
+        if not has_constant_weights:
+            charged = patches + _PATCHES_PER_TRANSFORM * math.ceil(patches / _PATCHES_PER_FETCH)
+        return 1.4 * (size + 2) ** 2 * charged  # With the transforms of inputs and outputs.
 
     best = min(_POINTS, key=cost)
     return best if cost(best) < 0.8 * 9 * math.prod(sizes) else None
@@ -106,18 +118,24 @@ def as_winograd(kernel: Kernel) -> WinogradKernel | None:
         and all(stride(right, axis) == 0 for axis in rows)
         and [stride(left, axis) for axis in rows[-2:]] == [stride(left, axis) for axis in depth[:2]]
     )
-    size = _patch_size(rows[-2].extent, rows[-1].extent) if fits else None
-    weights = constant_view(right, [*depth, column], [*kernel.axes, *depth]) if size else None
-    return WinogradKernel(kernel, weights, size) if size and weights is not None else None
+    if not (fits and dims.is_static([depth[2].extent, column.extent])):
+        return None
+    weights = constant_view(right, [*depth, column], [*kernel.axes, *depth])
+    if weights is None and stride(right, column) != 1:
+        return None
+    size = _patch_size(rows[-2].extent, rows[-1].extent, weights is not None)
+    return WinogradKernel(kernel, weights, size) if size else None
 
 
 class WinogradKernel:
-    def __init__(self, kernel: Kernel, weights: np.ndarray, size: int) -> None:
+    def __init__(self, kernel: Kernel, weights: np.ndarray | None, size: int) -> None:
         assert kernel.product
         self.kernel, self.product, self.weights, self.size = kernel, kernel.product, weights, size
         self.left, self.right = self.product.loads
         *self.images, self.y, self.x, self.column = kernel.axes
-        self.channels, self.filters = weights.shape[2:]
+        channels, filters = self.product.axes[2].extent, self.column.extent
+        assert isinstance(channels, int) and isinstance(filters, int)
+        self.channels, self.filters = channels, filters
         self.points = (size + 2) ** 2
         self.grid = [Axis.over(dims.ceildiv(axis.extent, size)) for axis in (self.y, self.x)]
         self.patch_count = size_of([*self.images, *self.grid])
@@ -133,6 +151,7 @@ class WinogradKernel:
 
     @property
     def layout(self) -> Hashable:
+        assert self.weights is not None
         origin = dims.substitute(self.right.offset, dict.fromkeys(self.right.free, 0))
         return (
             "winograd",
@@ -145,6 +164,7 @@ class WinogradKernel:
 
     def packed_weights(self, allocate: Allocator) -> np.ndarray:
         """For each panel, the matrix of each point."""
+        assert self.weights is not None
         matrix = transforms(self.size)[1]
         points = np.kron(matrix, matrix) @ self.weights.reshape(9, -1).astype(np.float64)
         return pack_panels(
@@ -153,6 +173,8 @@ class WinogradKernel:
 
     def plan(self) -> Plan:
         scratch = self.points * (self.input_step + self.output_step) * F32.size
+        if self.weights is None:
+            scratch += (self.size + 2) * self.channels * self.tile.width * F32.size
         vectors = math.ceil(self.filters / self.tile.lanes)
         work = self.patch_count * self.points * self.channels * vectors
         return Plan(size_of([self.blocks, self.panels]), work, scratch, self.emit)
@@ -182,17 +204,15 @@ class WinogradKernel:
                 odometer(expressions, patches, first, first + count) as patch,
             ):
                 self._transform_input(expressions, scratch.at((patch - first) * self.row_size, F32))
-            panel = expressions.inputs[self.product].at(
-                first_column * (self.points * self.channels), F32
-            )
-            with loop(0, self.points) as point, loop(0, count, tile.rows) as row:
-                left = scratch.at(point * self.input_step + row * self.row_size, F32)
-                right = panel.at(point * self.channels * width, F32)
-                place = products.at(point * self.output_step + row * tile.width, F32)
-                operands = left, offsets, const(1), right, width, const(self.channels)
-                tiles.multiply(
-                    row, smaller(count - row, tile.rows), vectors, *operands, place, const(0, BOOL)
-                )
+            spare = products.at(self.points * self.output_step, F32)
+            with loop(0, self.points) as point:
+                right = self._weights_of(expressions, point, first_column, columns, width, spare)
+                with loop(0, count, tile.rows) as row:
+                    left = scratch.at(point * self.input_step + row * self.row_size, F32)
+                    place = products.at(point * self.output_step + row * tile.width, F32)
+                    operands = left, offsets, const(1), right, width, const(self.channels)
+                    height = smaller(count - row, tile.rows)
+                    tiles.multiply(row, height, vectors, *operands, place, const(0, BOOL))
             with odometer(expressions, patches, first, first + count) as patch:
                 self._finish(
                     expressions,
@@ -200,6 +220,54 @@ class WinogradKernel:
                     first_column,
                     columns,
                 )
+
+    def _weights_of(
+        self,
+        expressions: Expressions,
+        point: Val,
+        first_column: Val,
+        columns: Val,
+        width: Val,
+        spare: Val,
+    ) -> Val:
+        """A panel's matrix for one point. At run time, `spare` holds those of a row of points."""
+        span, matrix_size = self.size + 2, width * self.channels
+        if self.weights is not None:
+            panel = first_column * (self.points * self.channels)
+            return expressions.inputs[self.product].at(panel + point * matrix_size, F32)
+        with if_(point % span == 0), expressions.scope():
+            self._transform_weights(expressions, point / span, first_column, columns, width, spare)
+        return spare.at(point % span * matrix_size, F32)
+
+    def _transform_weights(
+        self,
+        expressions: Expressions,
+        row: Val,
+        first_column: Val,
+        columns: Val,
+        width: Val,
+        destination: Val,
+    ) -> None:
+        """One row of matrix @ W @ matrix.T. All the rows at once would not stay in the cache."""
+        matrix, lanes, depth = transforms(self.size)[1], self.tile.lanes, self.product.axes
+        factors = [_entry(numbers, row) for numbers in matrix.T]
+        with expressions.scope({axis.symbol: const(0) for axis in (self.column, *depth)}):
+            weights = expressions.address(self.right)
+        y_step, x_step, channel_step = (expressions.dim(stride(self.right, x)) for x in depth)
+
+        def transform() -> None:
+            column, mask = expressions.lanes.first, expressions.lanes.mask
+            window, halfway = weights.at(channel * channel_step + column, F32), []
+            for x in range(3):
+                taps = [window.load(F32, y * y_step + x * x_step, lanes, mask) for y in range(3)]
+                total = multiply_add(taps[1], factors[1], taps[0] * factors[0])
+                halfway.append(multiply_add(taps[2], factors[2], total))
+            for x, vector in enumerate(_combine(matrix, halfway)):
+                place = (channel + x * self.channels) * width + column - first_column
+                destination.store(vector, place)
+
+        with loop(0, self.channels) as channel:
+            expressions.sweep(self.column, first_column, first_column + columns, lanes, transform)
 
     def _transform_input(self, expressions: Expressions, destination: Val) -> None:
         lanes, span = self.tile.lanes, self.size + 2
