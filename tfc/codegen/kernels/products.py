@@ -242,7 +242,7 @@ class ProductKernel:
                     )
 
             with loop(0, rows, tile.rows) as row, self._panels(columns) as (start, width):
-                height, vectors = smaller(rows - row, tile.rows), self._vectors(width)
+                height, vectors = smaller(rows - row, tile.rows), tile.vectors_for(width)
                 place = totals
                 if steps != 1:
                     place = totals.at(start * self.most_rows + row * tile.width, dtype)
@@ -293,9 +293,6 @@ class ProductKernel:
                 sums = totals.at(at * self.tile.width, self.dtype)
                 emit_epilogue(expressions, self.kernel, self.column, self.tile, sums, column, width)
 
-    def _vectors(self, columns: Val) -> Val:
-        return (columns + (self.tile.lanes - 1)) / self.tile.lanes
-
     @contextmanager
     def _panels(self, columns: Val) -> Iterator[tuple[Val, Val]]:
         """Where each panel of a band starts in it, and how many columns it has."""
@@ -312,7 +309,7 @@ class ProductKernel:
         batch_size = whole_depth * dims.ceildiv(self.column.extent, lanes) * lanes
         k = expressions.dim(flattened(self.segments) * self.depth.extent) + first_k
         panel = expressions.dim(flattened(self.batch) * batch_size) + first_column * whole_depth
-        width = self._vectors(columns) * lanes
+        width = self.tile.vectors_for(columns) * lanes
         address = expressions.inputs[self.product].at(panel + k * width, self.dtype)
         return _Band(address, width, expressions.dim(whole_depth))
 

@@ -33,6 +33,9 @@ class Tile:
     def width(self) -> int:
         return self.vectors * self.lanes
 
+    def vectors_for(self, columns: Val) -> Val:
+        return (columns + (self.lanes - 1)) / self.lanes
+
 
 class RightOperand(Enum):
     PACKED = auto()  # In whole panels, one after the other.

@@ -195,7 +195,7 @@ class WinogradKernel:
             count = smaller(size, total - first)
             first_column = expressions.dim(self.panels.symbol.dim) * tile.width
             columns = smaller(self.filters - first_column, tile.width)
-            vectors = (columns + (tile.lanes - 1)) / tile.lanes
+            vectors = tile.vectors_for(columns)
             width = vectors * tile.lanes
             patches = [*self.images, *self.grid]
             with (

@@ -91,20 +91,16 @@ def renewed(x: Tensor) -> Tensor:
 
 def apart_from(arguments: Sequence[Any], result: Any) -> Any:
     """`result`, renewed wherever it is one of the arguments and could have a gradient."""
-    if type(result) is list:
-        return [apart_from(arguments, each) for each in result]
-    if isinstance(result, Tensor) and _holds(arguments, result) and result.dtype.is_floating:
-        return renewed(result)
-    return result
-
-
-def _holds(arguments: Sequence[Any], tensor: Tensor) -> bool:
+    given = set(map(id, arguments))
     for argument in arguments:
-        if argument is tensor:
-            return True
-        if isinstance(argument, list | tuple) and any(item is tensor for item in argument):
-            return True
-    return False
+        if isinstance(argument, list | tuple):
+            given.update(map(id, argument))
+
+    def apart(x: Any) -> Any:
+        is_operand = id(x) in given and isinstance(x, Tensor)
+        return renewed(x) if is_operand and x.dtype.is_floating else x
+
+    return list(map(apart, result)) if type(result) is list else apart(result)
 
 
 def is_public_op(function: object) -> bool:
