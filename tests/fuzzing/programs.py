@@ -19,7 +19,7 @@ import tfc as tf
 
 LARGEST_COUNT, LARGEST_FLOAT, GRID = 200_000, 500, 256
 TOLERANCES = {"float16": 1e-2, "float32": 2e-5, "float64": 1e-11}
-_WIDE_3X3 = re.compile(r"\[3, 3, \d\d+, \d\d+\]")
+_WIDE_3X3 = re.compile(r"\[3, 3(, (3[2-9]|[4-9]\d|\d{3,})){2}\]")  # 32 or more of each.
 REFUSALS = (ValueError, TypeError, tf.errors.InvalidArgumentError)
 
 
